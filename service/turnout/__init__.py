@@ -1,0 +1,1 @@
+"""Rules decide an AI agent's next step."""

@@ -1,0 +1,1 @@
+"""Text in, a checked rule set out."""
