@@ -17,3 +17,4 @@ EXPRESSION_DEPTH = 40
 # One unit is a turn of a nested loop, or 256 bytes copied or scanned inside any loop.
 EXPRESSION_WORK = 250_000
 JOINED_LENGTH = MIB
+DURABLE_CLAUSES = 1_000

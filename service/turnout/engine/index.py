@@ -1,0 +1,213 @@
+"""Narrows a long list of rules to the few that could hold for a state.
+
+The index never decides. It leaves out a rule only where a guard shows it to be false, and every
+rule that it lets through is tested in full. A subject that is unknown, or of an unexpected type,
+lets all of its rules through.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from operator import attrgetter
+from typing import Any
+
+from msgspec import Struct
+
+from turnout.engine.base import C, Candidate, Selector
+from turnout.engine.guards import Demands, Family, Test, alternatives, is_only_bounds
+from turnout.engine.scope import Evaluator, Scope
+from turnout.engine.values import READABLE_TYPES
+from turnout.engine.words import tokens
+from turnout.language.patterns import Pattern, PatternSet
+from turnout.language.tree import Expr
+
+# How many rule tests a look-up must be expected to save, to be worth its own cost.
+_BREAK_EVEN = dict.fromkeys(Test, 2) | {Test.MEMBER: 4, Test.PATTERN: 6, Test.WORD: 12}
+# Overlapping ranges put a rule in many slots. Past this many each, they go unindexed.
+_MOST_SLOTS_PER_RULE = 32
+
+_EXACT_TYPES = {Test.TEXT: str, Test.FLAG: bool}
+_RANK = attrgetter("rank")
+
+
+class _Entry(Struct):
+    """One alternative of a rule, with the demands that no look-up has checked yet."""
+
+    rule: Any
+    demands: Demands
+    is_final: bool = False  # A single range that, if met, ends the search.
+
+
+def build_index(
+    rules: Sequence[C], read: Callable[[Expr], Evaluator], *, first_match: bool
+) -> Selector[C]:
+    if len(rules) <= min(_BREAK_EVEN.values()):
+        return lambda _: rules
+    entries = []
+    for rule in rules:
+        for demands in alternatives(rule.condition):
+            is_final = first_match and len(demands) == 1 and is_only_bounds(rule.condition)
+            entries.append(_Entry(rule, demands, is_final))
+    return _Builder(read).selector(entries)
+
+
+class _Builder:
+    def __init__(self, read: Callable[[Expr], Evaluator]) -> None:
+        self._read = read
+        self._readers: dict[Expr, Evaluator] = {}
+
+    def selector(self, entries: list[_Entry]) -> Selector[Any]:
+        """Files each entry under the family of its own that tells the most entries apart."""
+        by_family: dict[Family, list[_Entry]] = defaultdict(list)
+        if len(entries) > min(_BREAK_EVEN.values()):
+            for entry in entries:
+                for family in entry.demands:
+                    by_family[family].append(entry)
+        savings = {family: _saving(family, group) for family, group in by_family.items()}
+        filed: set[int] = set()
+        lookups = []
+        for family in sorted(savings, key=savings.__getitem__, reverse=True):
+            group = [entry for entry in by_family[family] if id(entry) not in filed]
+            if min(savings[family], len(group)) >= _BREAK_EVEN[family[0]]:
+                filed.update(map(id, group))
+                lookups.append(self._lookup(family, group))
+        return _union(lookups, _rules(entry for entry in entries if id(entry) not in filed))
+
+    def _lookup(self, family: Family, entries: list[_Entry]) -> Selector[Any]:
+        test, subject = family
+        if subject not in self._readers:
+            self._readers[subject] = self._read(subject)
+        read, everything = self._readers[subject], _rules(entries)
+        partition = _partition(family, entries)
+        if partition is None:
+            return lambda _: everything
+        buckets, edges = partition
+        table = {key: self.selector(_without(family, group)) for key, group in buckets.items()}
+
+        if test in _EXACT_TYPES:
+            expected = _EXACT_TYPES[test]
+
+            def by_value(scope: Scope) -> Sequence[Candidate]:
+                value = read(scope)
+                return table.get(value, _nothing)(scope) if type(value) is expected else everything
+
+            return by_value
+
+        keys_of = _key_reader(test, list(table), edges)
+
+        def by_keys(scope: Scope) -> Sequence[Candidate]:
+            keys = keys_of(read(scope))
+            if keys is None:
+                return everything
+            return _merged([table[key](scope) for key in keys if key in table])
+
+        return by_keys
+
+
+def _key_reader(
+    test: Test, keys: list[Any], edges: list[float]
+) -> Callable[[Any], Iterable[Any] | None]:
+    """A function from a subject's value to the keys that it meets, or None if it cannot tell."""
+    if test is Test.PATTERN:
+        # A literal can be too long for RE2, and then its rules are simply tested one by one.
+        with suppress(ValueError):
+            matching = PatternSet([Pattern(source) for source in keys]).matching
+            return lambda text: [keys[n] for n in matching(text)] if type(text) is str else None
+        return lambda _: None
+    readers: dict[Test, Callable[[Any], Iterable[Any] | None]] = {
+        Test.FOLDED: lambda text: (text.lower(),) if type(text) is str else None,
+        Test.WORD: lambda text: tokens(text) if type(text) is str else None,
+        Test.NUMBER: lambda number: (number,) if _is_number(number) else None,
+        Test.RANGE: lambda number: (bisect_right(edges, number),) if _is_number(number) else None,
+        Test.MEMBER: _strings_in,
+    }
+    return readers[test]
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) is int or type(value) is float  # A read has refused NaN already.
+
+
+def _strings_in(items: Any) -> set[str] | None:
+    if type(items) is not list or not READABLE_TYPES.issuperset(map(type, items)):
+        return None
+    return {item for item in items if type(item) is str}
+
+
+def _partition(
+    family: Family, entries: list[_Entry]
+) -> tuple[dict[Any, list[_Entry]], list[float]] | None:
+    """The entries by key. A range's keys are the slots between its family's sorted edges."""
+    buckets: dict[Any, list[_Entry]] = defaultdict(list)
+    if family[0] is not Test.RANGE:
+        for entry in entries:
+            buckets[entry.demands[family]].append(entry)
+        return buckets, []
+    ranges = [entry.demands[family] for entry in entries]
+    edges = sorted({edge for bounds in ranges for edge in bounds})
+    open_slots = list(range(len(edges) + 1))
+    room = _MOST_SLOTS_PER_RULE * len(entries)
+    for entry, (low, high) in zip(entries, ranges, strict=True):
+        first, last = bisect_right(edges, low), bisect_right(edges, high)
+        reached = open_slots[bisect_left(open_slots, first) : bisect_right(open_slots, last)]
+        if (room := room - len(reached)) < 0:
+            return None
+        for slot in reached:
+            buckets[slot].append(entry)
+        if entry.is_final:
+            del open_slots[bisect_right(open_slots, first) : bisect_left(open_slots, last)]
+    return buckets, edges
+
+
+def _saving(family: Family, entries: list[_Entry]) -> float:
+    """How many of the entries a look-up spares, for a state that meets one of their demands."""
+    if len(entries) <= _BREAK_EVEN[family[0]] or not (partition := _partition(family, entries)):
+        return 0
+    sizes = [len(bucket) for bucket in partition[0].values()]
+    copies = max(1, sum(sizes) / len(entries))
+    # Each copy of an entry is indexed again below, so copies must pay their way.
+    return (len(entries) - sum(size * size for size in sizes) / max(1, sum(sizes))) / copies
+
+
+def _without(family: Family, entries: list[_Entry]) -> list[_Entry]:
+    """The entries for the next level. Ranges copy theirs, so they stop here: else copies multiply."""
+    if family[0] is Test.RANGE:
+        return [_Entry(entry.rule, {}) for entry in entries]
+    return [
+        _Entry(entry.rule, {f: key for f, key in entry.demands.items() if f != family})
+        for entry in entries
+    ]
+
+
+def _rules(entries: Iterable[_Entry]) -> Sequence[Candidate]:
+    return tuple(dict.fromkeys(entry.rule for entry in entries))
+
+
+def _nothing(_: Scope) -> Sequence[Candidate]:
+    return ()
+
+
+def _union(lookups: list[Selector[Any]], rest: Sequence[Candidate]) -> Selector[Any]:
+    if not lookups:
+        return lambda _: rest
+    if len(lookups) > 1:
+        return lambda scope: _merged([rest, *[lookup(scope) for lookup in lookups]])
+    (lookup,) = lookups
+    if not rest:
+        return lookup
+
+    def with_rest(scope: Scope) -> Sequence[Candidate]:
+        found = lookup(scope)
+        # The usual rest is a catch-all at the end of the file, which needs no sorting.
+        return (
+            (*found, *rest)
+            if not found or found[-1].rank < rest[0].rank
+            else _merged([found, rest])
+        )
+
+    return with_rest
+
+
+def _merged(parts: list[Sequence[Candidate]]) -> Sequence[Candidate]:
+    return parts[0] if len(parts) == 1 else sorted(set().union(*parts), key=_RANK)

@@ -1,0 +1,183 @@
+"""A rule set made ready to decide: the engine's public face."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from turnout import language
+from turnout.engine.base import Engine
+from turnout.engine.compiled import CompiledEngine
+from turnout.engine.decision import Decision, Outcome
+from turnout.engine.durable import DurableEngine
+from turnout.engine.explain import Explanation, explain_decision
+from turnout.engine.facts import settler
+from turnout.engine.procedure import Fork, prepare
+from turnout.engine.reads import Reads, reads_by_node
+from turnout.engine.scope import Scope
+from turnout.engine.states import plain_state
+from turnout.engine.values import FOREIGN, Unusable, conform
+from turnout.errors import InvalidRequest
+from turnout.language.model import START, RuleSet
+from turnout.language.tree import Kind
+
+EngineName = Literal["compiled", "interpreter", "durable"]
+ENGINES: dict[str, type[Engine]] = {
+    "compiled": CompiledEngine,
+    "interpreter": Engine,
+    "durable": DurableEngine,
+}
+
+_NO_LABELS: Mapping[str, str] = {}
+_INVALID_STATE = Outcome.INVALID_STATE
+
+
+class _Stop(Struct):
+    fork: Fork
+    reads: Reads
+    needs_only_state: bool
+
+
+class Router:
+    """Decides for one version of a rule set. It is pure, and safe to share between threads."""
+
+    def __init__(self, ruleset: RuleSet, engine: EngineName | str = "compiled") -> None:
+        if engine not in ENGINES:
+            raise InvalidRequest(_unknown("engine", engine, ENGINES))
+        self.ruleset = ruleset
+        backend = ENGINES[engine]()
+        settlers = [settler(stratum, backend) for stratum in ruleset.strata]
+        steps = {rule.rank: prepare(rule, ruleset, backend) for rule in ruleset.rules if rule.at}
+        self._stops: dict[str, _Stop] = {}
+        for node, reads in reads_by_node(ruleset).items():
+            here = [steps[rule.rank] for rule in ruleset.rules_at[node]]
+            fork = Fork(ruleset, node, here, [settlers[n] for n in reads.strata], backend)
+            self._stops[node] = _Stop(fork, reads, not (reads.path or reads.clock))
+        self._labels = {
+            name: {"", *(label.name for label in classifier.labels)}
+            for name, classifier in ruleset.classifiers.items()
+        }
+
+    def decide(
+        self,
+        state: Any,
+        node: str = START,
+        path: Sequence[str] | None = None,
+        labels: Mapping[str, str] | None = None,
+        now: datetime | str | None = None,
+        explain: bool = False,
+    ) -> Decision:
+        """Where the run goes once `node` has finished.
+
+        `state` is a dict, a dataclass or a pydantic model. `path` is the nodes finished since
+        START, ending with `node`. It and `now` may be left out where no rule at the node reads them.
+        """
+        if explain:
+            explanation = self.explain(state, node, path, labels, now)
+            explanation.decision.explanation = str(explanation)
+            return explanation.decision
+        stop = self._stops.get(node) or self._stop(node)
+        if type(state) is dict and stop.needs_only_state and not (path or labels):
+            scope = Scope(state, (), _NO_LABELS, None, self.ruleset.classifiers)
+        else:
+            scope = self._scope(stop, state, node, path, labels, now)
+            if len(scope.path) >= self.ruleset.max_steps:
+                return Decision(Outcome.STEP_LIMIT, self.ruleset.version, self.ruleset.digest)
+        decision = stop.fork.decide(scope)
+        # Converting a dict costs more than deciding, so it waits until a rule meets an object in it.
+        if decision.outcome is _INVALID_STATE and _met_an_object(decision):
+            return stop.fork.decide(self._scope(stop, plain_state(state), node, path, labels, now))
+        return decision
+
+    def explain(
+        self,
+        state: Any,
+        node: str = START,
+        path: Sequence[str] | None = None,
+        labels: Mapping[str, str] | None = None,
+        now: datetime | str | None = None,
+    ) -> Explanation:
+        """The decision, with each rule that was considered and the values that it saw."""
+        decision = self.decide(state, node, path, labels, now)
+        stop = self._stop(node)
+        scope = self._scope(stop, state, node, path, labels, now)
+        if _met_an_object(stop.fork.decide(scope)):
+            scope = self._scope(stop, plain_state(state), node, path, labels, now)
+            stop.fork.decide(scope)
+        return explain_decision(self.ruleset, node or START, stop.fork.steps, decision, scope)
+
+    def reads_path(self, node: str) -> bool:
+        return self._stop(node).reads.path
+
+    def reads_clock(self, node: str) -> bool:
+        return self._stop(node).reads.clock
+
+    def _stop(self, node: str) -> _Stop:
+        if stop := self._stops.get(node or START):
+            return stop
+        if node == "END":
+            raise InvalidRequest("a run that has reached `END` has nothing left to decide")
+        raise InvalidRequest(_unknown("node", node, self._stops))
+
+    def _scope(
+        self,
+        stop: _Stop,
+        state: Any,
+        node: str,
+        path: Sequence[str] | None,
+        labels: Mapping[str, str] | None,
+        now: datetime | str | None,
+    ) -> Scope:
+        node = node or START
+        if path:
+            if path[-1] != node:
+                raise InvalidRequest(f"`path` must end with the node just finished, `{node}`")
+            if path[0] == START:
+                path = path[1:]
+        elif stop.reads.path and node != START:
+            raise InvalidRequest(f"rules at `{node}` count steps or visits, so `path` is needed")
+        if labels:
+            self._check_labels(labels)
+        return Scope(
+            state if type(state) is dict else plain_state(state),
+            path or (),
+            labels or _NO_LABELS,
+            _moment(now, node) if stop.reads.clock else None,
+            self.ruleset.classifiers,
+        )
+
+    def _check_labels(self, labels: Mapping[str, str]) -> None:
+        for classifier, label in labels.items():
+            if classifier not in self._labels:
+                raise InvalidRequest(_unknown("classifier", classifier, self._labels))
+            if label not in self._labels[classifier]:
+                known = self._labels[classifier] - {""}
+                raise InvalidRequest(_unknown(f"`{classifier}` label", label, known))
+
+
+def load(file: str | Path, engine: EngineName = "compiled") -> Router:
+    """Load one rule file. A bad one raises `RuleError`, with every error in it."""
+    return Router(language.read(Path(file)), engine)
+
+
+def _moment(now: datetime | str | None, node: str) -> datetime:
+    if not now:
+        raise InvalidRequest(f"rules at `{node}` call `now()`, so `now` is needed")
+    try:
+        moment: datetime = conform(now, Kind.DATETIME, None)
+    except Unusable as error:
+        raise InvalidRequest(f"`now` must be {error.expected}") from None
+    return moment
+
+
+def _met_an_object(decision: Decision) -> bool:
+    return any(problem.got.startswith(FOREIGN) for problem in decision.problems)
+
+
+def _unknown(what: str, name: object, known: Any) -> str:
+    shown = str(name)[:80]
+    nearest = get_close_matches(shown, list(known), n=1)
+    return f"unknown {what} `{shown}`" + (f"; did you mean `{nearest[0]}`?" if nearest else "")

@@ -1,0 +1,62 @@
+"""The shapes that Python callers keep their state in, as plain JSON."""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from math import isfinite
+from typing import Any
+
+import msgspec
+
+from turnout.errors import InvalidRequest
+
+_ENCODER = msgspec.json.Encoder(decimal_format="number")
+
+
+def encode_state(state: Any) -> bytes:
+    """A dict, dataclass or pydantic model, with messages and datetimes inside, as JSON."""
+    try:
+        fields = msgspec.to_builtins(state, builtin_types=(Decimal,), enc_hook=_as_builtin)
+        encoded = _ENCODER.encode(fields)
+    except RecursionError:
+        raise InvalidRequest("the state nests too deeply, or holds itself") from None
+    except UnicodeEncodeError:
+        raise InvalidRequest("the state holds a lone surrogate, which is not text") from None
+    except TypeError as error:
+        raise InvalidRequest(f"the state cannot be written as JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise InvalidRequest(f"the state must be an object, not a `{type(state).__name__}`")
+    # The encoder writes NaN as null, which a default would then cover as if nothing had come.
+    if b"null" in encoded and not _all_finite(fields):
+        raise InvalidRequest("the state holds NaN or an infinity, which JSON cannot carry")
+    return encoded
+
+
+def plain_state(state: Any) -> dict[str, Any]:
+    """The state just as a server would receive it."""
+    try:
+        return msgspec.json.decode(encode_state(state), type=dict[str, Any])
+    except msgspec.DecodeError as error:
+        raise InvalidRequest(f"the state cannot be written as JSON: {error}") from None
+
+
+def _as_builtin(value: Any) -> Any:
+    if hasattr(value, "model_dump"):  # pydantic, and so LangChain's messages
+        return value.model_dump()
+    if hasattr(value, "tolist"):  # NumPy's scalars and arrays
+        return value.tolist()
+    for shape, builtin in ((str, str), (Mapping, dict), (Sequence, list)):
+        if isinstance(value, shape):
+            return builtin(value)
+    raise TypeError(f"it holds a `{type(value).__name__}`")
+
+
+def _all_finite(fields: dict[Any, Any]) -> bool:
+    values = list(fields.values())
+    for value in values:
+        if type(value) is dict:
+            values += value.values()
+        elif type(value) in (list, tuple):
+            values += value
+        elif type(value) is float and not isfinite(value):
+            return False
+    return True
