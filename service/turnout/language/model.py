@@ -143,6 +143,14 @@ class RuleTest(Struct, frozen=True):
     updates: dict[str, tuple[dict[str, Any], ...]] = {}
 
 
+class Unread(Struct, frozen=True):
+    """A declaration that no rule reads."""
+
+    what: str  # input, param, fact, classifier or action
+    name: str
+    location: Location
+
+
 class RuleSet(Struct, frozen=True, eq=False):
     name: str  # the folder
     version: str  # the file's stem
@@ -164,3 +172,4 @@ class RuleSet(Struct, frozen=True, eq=False):
     invariants: tuple[ForkInvariant | PathInvariant, ...]
     tests: tuple[RuleTest, ...]
     description: str = ""
+    unread: tuple[Unread, ...] = ()

@@ -233,6 +233,10 @@ class Visits(Expr, frozen=True):
     node: str
 
 
+NULL = Const(Kind.ANY, None)
+TRUE = Const(Kind.BOOLEAN, True)
+
+
 def walk(expr: Expr) -> Iterator[Expr]:
     """The expression and everything inside it, in reading order."""
     pending = [expr]

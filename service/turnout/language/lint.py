@@ -1,0 +1,63 @@
+"""Warnings: what loads and runs, but is unlikely to be what its author meant."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from turnout.language.diagnostics import Diagnostic, Source, in_file_order, quote
+from turnout.language.graph import edges
+from turnout.language.model import END, START, Location, RuleSet
+from turnout.language.tree import Operator, walk
+
+# A location, a code, a message and a hint.
+_Finding = tuple[Location, str, str, str]
+
+
+def lint(ruleset: RuleSet) -> list[Diagnostic]:
+    findings = [*_dead_ends(ruleset), *_unused(ruleset), *_backspaces(ruleset)]
+    source = Source(ruleset.file, ruleset.source if findings else b"")
+    return in_file_order(source.diagnose(*each, severity="warning") for each in findings)
+
+
+def _dead_ends(ruleset: RuleSet) -> Iterator[_Finding]:
+    ways = [(edge.source, edge.target) for edge in edges(ruleset)]
+    reached = _reachable(START, ways)
+    ending = _reachable(END, ((target, source) for source, target in ways))
+    for name, node in ruleset.nodes.items():
+        if name not in reached:
+            message = f"no way from START reaches node {quote(name)}"
+            yield node.location, "unreachable-node", message, "route to it, or remove it"
+        if name not in ending:
+            message = f"node {quote(name)} has no way to END"
+            yield node.location, "no-way-to-end", message, "give its loop a rule that leaves it"
+
+
+def _reachable(start: str, ways: Iterable[tuple[str, str]]) -> set[str]:
+    onward = defaultdict(set)
+    for source, target in ways:
+        onward[source].add(target)
+    reached, pending = {start}, [start]
+    while pending:
+        found = onward[pending.pop()] - reached
+        reached |= found
+        pending.extend(found)
+    return reached
+
+
+def _unused(ruleset: RuleSet) -> Iterator[_Finding]:
+    for each in ruleset.unread:
+        message = f"no rule uses the {each.what} {quote(each.name)}"
+        yield each.location, f"unused-{each.what}", message, "use it, or remove it"
+    unread = {each.name for each in ruleset.unread if each.what == "fact"}
+    for name, fact in ruleset.facts.items():
+        if not fact.rules and name not in unread:
+            message = f"no rule derives the fact {quote(name)}"
+            yield fact.location, "constant-fact", message, "a value that never changes is a param"
+
+
+def _backspaces(ruleset: RuleSet) -> Iterator[_Finding]:
+    """An error anywhere else, but business-rules accepts it, so a plain file must still load."""
+    for rule in ruleset.rules if ruleset.plain else ():
+        for part in walk(rule.condition):
+            if isinstance(part, Operator) and part.pattern and "\b" in part.pattern.source:
+                message = rf"rule {quote(rule.id)} has a pattern in which `\b` became a backspace"
+                yield rule.location, "bad-pattern", message, r"write `\\b` inside double quotes"

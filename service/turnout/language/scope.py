@@ -1,0 +1,62 @@
+"""The names that a file declares, and which of them its rules read."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from turnout.language.diagnostics import quote, suggest
+from turnout.language.inputs import Inputs
+from turnout.language.mistakes import Mistake
+from turnout.language.model import Node
+from turnout.language.patterns import Pattern, PatternError
+from turnout.language.tree import Const, Kind
+from turnout.language.values import kind_of
+
+_T = TypeVar("_T")
+
+
+def constant(value: Any, name: str = "") -> Const:
+    return Const(kind_of(value) or Kind.ANY, value, name)
+
+
+def unknown(what: str, verb: str, name: str, known: Collection[str], advice: str = "") -> Mistake:
+    article = "an" if what[0] in "aeiou" else "a"
+    predicate = f"{verb} {quote(name)}, which is not {article} {what}"
+    return Mistake(f"unknown-{what}", predicate, suggest(name, known, advice))
+
+
+@dataclass
+class Scope:
+    inputs: Inputs
+    params: dict[str, Any] = field(default_factory=dict)
+    facts: dict[str, Const] = field(default_factory=dict)  # their starting values
+    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by classifier
+    actions: dict[str, dict[str, Kind]] = field(default_factory=dict)
+    nodes: dict[str, Node] = field(default_factory=dict)
+    used: set[tuple[str, str]] = field(default_factory=set)  # such as ("param", "cap")
+    _patterns: dict[str, Pattern] = field(default_factory=dict)
+
+    def use(self, what: str, verb: str, name: str, declared: Mapping[str, _T]) -> _T:
+        if name not in declared:
+            raise unknown(what, verb, name, declared, f"declare it under `{what}s`")
+        self.used.add((what, name))
+        return declared[name]
+
+    def pattern(self, source: str) -> Pattern:
+        if source not in self._patterns:
+            try:
+                self._patterns[source] = Pattern(source)
+            except PatternError as error:
+                predicate = f"has the pattern {quote(source)}, which cannot be used: {error}"
+                hint = "two patterns joined by `and not` can stand in for a lookahead"
+                raise Mistake(
+                    "bad-pattern", predicate, hint * ("lookahead" in str(error))
+                ) from None
+        return self._patterns[source]
+
+
+def refuse_backspace(pattern: str) -> None:
+    if "\b" in pattern:
+        predicate = r"has a pattern in which `\b` became a backspace, not a word boundary"
+        hint = r'write r"\bword\b" in an expression; YAML and JSON need `\\b` inside double quotes'
+        raise Mistake("bad-pattern", predicate, hint)

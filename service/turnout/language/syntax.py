@@ -1,0 +1,83 @@
+"""Parses an expression with Python's own parser. Nothing that it reads is ever executed."""
+
+import ast
+import re
+
+from turnout.language.diagnostics import quote
+from turnout.language.mistakes import Mistake
+from turnout.limits import EXPRESSION_CHARACTERS, EXPRESSION_DEPTH
+
+_STRING = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
+_HABITS = (
+    (r"&&|\|\||!(?!=)|\b(AND|OR|NOT)\b", "join conditions with `and`, `or` and `not`"),
+    (r"[“”‘’]", "use straight quotes"),
+    (r"^\s*=", "this is an expression already, so it needs no leading `=`"),
+    (r"(?<![=!<>])=(?!=)|===", "compare with `==`"),
+    (r"\.(from|class|in|is|if|for|global|pass|return|import|async|with|as)\b", ""),
+    (r"\[\]\.", "read each element with a loop, as in `any(x.sku == 1 for x in order.items)`"),
+)
+_KEYWORD_HINT = 'read a key that is a Python keyword with brackets, as in `message["from"]`'
+
+
+def too_deep() -> Mistake:
+    predicate = f"has an expression that nests past the limit of {EXPRESSION_DEPTH} levels"
+    return Mistake("too-deep", predicate, "give a part of it a name, as a fact")
+
+
+class Syntax:
+    """An expression's text, and Python's tree for it."""
+
+    def __init__(self, text: str) -> None:
+        if len(text) > EXPRESSION_CHARACTERS:
+            predicate = f"has an expression over the limit of {EXPRESSION_CHARACTERS:,} characters"
+            raise Mistake("too-large", predicate, "move long lists into `params`")
+        self.text = text
+        self._code = text.strip()
+        self._shift = len(text) - len(text.lstrip())
+        if not self._code:
+            raise Mistake("syntax", "has an empty expression")
+        if "\n" in self._code or "\r" in self._code:
+            self._code = f"({self._code}\n)"
+            self._shift -= 1
+
+    def parse(self) -> ast.expr:
+        try:
+            return ast.parse(self._code, mode="eval").body
+        except SyntaxError as error:
+            raise self._syntax_error(error) from None
+        except ValueError:
+            raise Mistake("syntax", "has an expression with a null character") from None
+        except (RecursionError, MemoryError):
+            raise too_deep() from None
+
+    def span(self, node: ast.expr) -> tuple[int, int]:
+        end = self._offset(node.end_lineno or 1, node.end_col_offset or 0)
+        return self._offset(node.lineno, node.col_offset), end
+
+    def quote(self, node: ast.expr) -> str:
+        return quote(self.text[slice(*self.span(node))])
+
+    def name(self, node: ast.Name | ast.Attribute) -> str:
+        """A name as it was written: Python would fold `µ` into `μ`, and miss the state's key."""
+        name = node.id if isinstance(node, ast.Name) else node.attr
+        if self.text.isascii():
+            return name
+        return self.text[slice(*self.span(node))].rpartition(".")[2].strip()
+
+    def _offset(self, line: int, byte: int) -> int:
+        lines = self._code.encode().splitlines(keepends=True)
+        before = b"".join([*lines[: line - 1], *(each[:byte] for each in lines[line - 1 : line])])
+        return min(max(len(before.decode(errors="ignore")) + self._shift, 0), len(self.text))
+
+    def _syntax_error(self, error: SyntaxError) -> Mistake:
+        if "too many nested" in error.msg:
+            return too_deep()
+        bare = _STRING.sub('""', self._code)
+        hint = next(
+            (hint or _KEYWORD_HINT for habit, hint in _HABITS if re.search(habit, bare)), ""
+        )
+        start = self._offset(error.lineno or 1, 0) + max(error.offset or len(self._code), 1) - 1
+        start = min(start, len(self.text.rstrip()) - 1)
+        reason = re.split(r"\. |; | \(detected", error.msg)[0]
+        predicate = f"has an expression that does not parse: {reason}"
+        return Mistake("syntax", predicate, hint, (start, start + 1))
