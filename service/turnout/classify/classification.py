@@ -1,11 +1,18 @@
-"""What a provider answers, and the one call that every provider has."""
+"""What a provider is asked, what it answers, and the interface between them."""
 
 from enum import StrEnum
 from typing import Protocol
 
 from msgspec import Struct
 
-from turnout.language.model import Classifier
+from turnout.language.model import LabelDefinition
+
+
+class Question(Struct, frozen=True, cache_hash=True):
+    """The part of a classifier that a model sees. Editing anything else keeps its answers."""
+
+    description: str
+    labels: tuple[LabelDefinition, ...]
 
 
 class Status(StrEnum):
@@ -37,11 +44,13 @@ class Classification(Struct, frozen=True, kw_only=True):
 
 
 class Provider(Protocol):
-    name: str  # for traces and people
+    @property
+    def name(self) -> str:
+        """The model, for traces and people."""
 
     async def identity(self) -> str:
-        """Everything about the provider that can change an answer. Loads what it needs."""
+        """The model, for cache keys. Loads what it needs, or raises `SetupError`."""
 
-    async def classify(self, definition: Classifier, text: str) -> Classification: ...
+    async def classify(self, question: Question, text: str) -> Classification: ...
 
     async def aclose(self) -> None: ...

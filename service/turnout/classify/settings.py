@@ -30,6 +30,7 @@ class ClassifierSettings(BaseModel):
     llm_timeout: float = Field(30.0, gt=0, allow_inf_nan=False)
     llm_concurrency: int = Field(16, ge=1)
     local_model: str = Field(DEFAULT_LOCAL_MODEL, min_length=1)
+    min_confidence: float | None = Field(None, ge=0, le=1)
     cascade: bool = False
     cache_secret: SecretStr | None = None
 

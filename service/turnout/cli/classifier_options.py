@@ -32,6 +32,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "NAME|FOLDER",
         "help": "The embedded ONNX encoder, from Hugging Face or a folder.",
     },
+    "min_confidence": {
+        "type": float,
+        "help": "Below this, the embedded model is unsure.  [default: 0, or 0.8 in a cascade]",
+    },
     "cascade": {
         "is_flag": True,
         "help": "Ask the LLM only about text that the embedded model is unsure of.",
