@@ -8,6 +8,10 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
+from turnout.language import Diagnostic
+from turnout.replay.report import Progress, Report
+from turnout.traces.search import RunSummary
+
 
 class Request(Struct, kw_only=True, forbid_unknown_fields=True):
     """A misspelled field is refused: ignoring `lables` would change the answer silently."""
@@ -73,6 +77,11 @@ class GetRunRequest(Request, kw_only=True):
     explain: bool = False  # explain each decision from its archived version
 
 
+class GetRunResponse(Struct, kw_only=True):
+    run_id: str
+    records: list[dict[str, Any]]  # in order, as `turnout traces export` writes them
+
+
 class ListRunsRequest(Request, kw_only=True):
     """Runs that hold a decision that meets every filter, newest first."""
 
@@ -86,6 +95,11 @@ class ListRunsRequest(Request, kw_only=True):
     page_token: str = ""
 
 
+class ListRunsResponse(Struct, kw_only=True):
+    runs: list[RunSummary]
+    next_page_token: str = ""
+
+
 class ReplayRequest(Request, kw_only=True):
     """Replay against a known version (`against`), or against a rule file's text (`source`)."""
 
@@ -96,16 +110,11 @@ class ReplayRequest(Request, kw_only=True):
     until: datetime | None = None
 
 
-class Finding(Struct, kw_only=True):
-    """One located problem in a rule file or a release file."""
+class ReplayResponse(Struct, kw_only=True, omit_defaults=True):
+    """Progress, any number of times, and then the report."""
 
-    file: str
-    line: int
-    column: int
-    code: str
-    message: str
-    hint: str = ""
-    severity: str = "error"
+    progress: Progress | None = None
+    report: Report | None = None
 
 
 class VersionInfo(Struct, kw_only=True):
@@ -127,7 +136,7 @@ class RuleSetInfo(Struct, kw_only=True):
     description: str = ""
     canary: CanaryInfo | None = None
     versions: list[VersionInfo] = []  # lowest first
-    errors: list[Finding] = []
+    errors: list[Diagnostic] = []
 
 
 class ListRuleSetsResponse(Struct):
@@ -155,4 +164,4 @@ class CheckRuleSetRequest(Request, kw_only=True):
 class CheckRuleSetResponse(Struct, kw_only=True):
     ok: bool  # it would go live: it loads, its tests pass and its invariants hold
     digest: str
-    findings: list[Finding]
+    findings: list[Diagnostic]

@@ -1,0 +1,43 @@
+"""Checks invariants in a short-lived process, so that no worker carries Z3's memory or its risk."""
+
+import pickle
+import subprocess
+import sys
+from importlib.util import find_spec
+
+from turnout.analysis import check_invariants
+from turnout.errors import Unavailable
+from turnout.language import Diagnostic, RuleSet, parse
+
+PATIENCE_SECONDS = 300
+
+# Digests with nothing against them. A program that embeds many services proves each once.
+_proved: set[str] = set()
+
+
+def prove(ruleset: RuleSet) -> list[Diagnostic]:
+    """An error for each invariant that is broken or undecided. Raises SetupError without Z3."""
+    if find_spec("z3") is None:
+        return check_invariants(ruleset)  # for its error, which names the extra
+    if ruleset.digest in _proved:
+        return []
+    try:
+        child = subprocess.run(
+            [sys.executable, "-P", "-m", __name__],
+            input=pickle.dumps((ruleset.source, ruleset.name, ruleset.version, ruleset.file)),
+            stdout=subprocess.PIPE,
+            timeout=PATIENCE_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        raise Unavailable("the process that checks invariants did not finish") from error
+    errors: list[Diagnostic] = pickle.loads(child.stdout)
+    if not errors:
+        _proved.add(ruleset.digest)
+    return errors
+
+
+if __name__ == "__main__":
+    source, name, version, file = pickle.load(sys.stdin.buffer)
+    found = check_invariants(parse(source, name=name, version=version, file=file))
+    pickle.dump(found, sys.stdout.buffer)

@@ -1,0 +1,116 @@
+"""The catalog, joined to the store, the prover and a thread that keeps it up to date."""
+
+import threading
+import time
+
+import structlog
+
+from turnout.app.observer import Observer
+from turnout.app.prover import prove
+from turnout.app.settings import Settings
+from turnout.catalog.archive import Archive
+from turnout.catalog.catalog import Catalog
+from turnout.catalog.folder import Files
+from turnout.catalog.gates import Gates
+from turnout.catalog.loader import Loader
+from turnout.catalog.watcher import Watcher
+from turnout.engine import Router
+from turnout.language import RuleSet, parse
+from turnout.traces import Masker, Recorder, RulesRecord, Store
+
+log = structlog.get_logger()
+
+RETRY_SECONDS = 2.0
+
+
+class Version(Router):
+    """A version that is served: it decides, and knows what to mask in its traces."""
+
+    def __init__(self, ruleset: RuleSet, engine: str) -> None:
+        super().__init__(ruleset, engine)
+        self.masker = Masker(ruleset)
+
+
+class StoredVersions:
+    """Versions go through the spool like traces, so a fix can ship while the store is down."""
+
+    def __init__(self, store: Store, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self.last_good = store.last_good
+        self.set_last_good = store.set_last_good
+
+    def keep(self, ruleset: RuleSet) -> None:
+        source = ruleset.source.decode()
+        self._recorder.write([RulesRecord(ruleset.name, ruleset.version, ruleset.digest, source)])
+
+    def fetch(self, name: str, digest: str) -> RuleSet | None:
+        record = self._recorder.archived(name, digest)
+        if record is None:
+            return None
+        file = f"{name}/{record.version} (archived)"
+        return parse(record.source.encode(), name=name, version=record.version, file=file)
+
+
+class Rules:
+    """Loads every rule set before it returns, or raises with the errors."""
+
+    def __init__(
+        self, settings: Settings, store: Store, recorder: Recorder, observer: Observer
+    ) -> None:
+        self.gates = Gates(lambda ruleset: Version(ruleset, settings.engine), prove)
+        self.catalog = Catalog(Archive(StoredVersions(store, recorder), self.gates.build))
+        self._observer = observer
+        root = settings.rules.absolute()  # a program that embeds us may change its directory
+        self._loader = Loader(root, self.catalog, self.gates)
+        # Listening starts first, so that a write that begins while we load is seen to be open.
+        self._watcher = Watcher(root) if settings.watch else None
+        self._thread = threading.Thread(target=self._keep_up, name="turnout-reload", daemon=True)
+        try:
+            self._loader.load_all()
+        except BaseException:
+            self.close()
+            raise
+        for name in self.catalog.shelves:
+            self._announce(name)
+        if self._watcher:
+            self._thread.start()
+
+    def reload(self, name: str, files: Files) -> None:
+        try:
+            if self._loader.load(name, files):
+                self._announce(name)
+        except Exception:
+            # A fault of ours in one reload must not end all later ones.
+            log.exception("rules could not be reloaded", ruleset=name)
+            self._observer.reloaded(name, False)
+
+    def close(self) -> None:
+        if self._watcher:
+            self._watcher.stop()
+            if self._thread.is_alive():
+                self._thread.join()
+            self._watcher.close()
+
+    def _keep_up(self) -> None:
+        assert self._watcher
+        retry_at = 0.0
+        while not self._watcher.stopped.is_set():
+            for name, files in self._watcher.changes(self._loader.seen):
+                self.reload(name, files)
+            if time.monotonic() >= retry_at:
+                for name, files in list(self._loader.unfinished.items()):
+                    self.reload(name, files)
+                retry_at = time.monotonic() + RETRY_SECONDS
+
+    def _announce(self, name: str) -> None:
+        shelf = self.catalog.shelves.get(name)
+        if shelf is None:
+            log.info("rule set removed", ruleset=name)
+            return
+        for error in shelf.errors:
+            at = f"{error.file}:{error.line}:{error.column}"
+            log.error("rules refused", ruleset=name, at=at, code=error.code, reason=error.message)
+        if shelf.live:
+            live = shelf.live.ruleset
+            log.info("serving", ruleset=name, version=live.version, digest=live.digest)
+        self._observer.reloaded(name, not shelf.errors)
