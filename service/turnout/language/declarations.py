@@ -114,8 +114,8 @@ def check_classifier(entry: Entry, spec: dict[str, Any]) -> Classifier:
 
 
 def _of_state_only(text: Expr) -> Expr:
-    allowed_nowhere = tree.FactRef | tree.Label | tree.Now | tree.Steps | tree.Visits
-    if any(isinstance(part, allowed_nowhere) for part in tree.walk(text)):
+    forbidden = tree.FactRef | tree.Label | tree.Now | tree.Steps | tree.Visits
+    if any(isinstance(part, forbidden) for part in tree.walk(text)):
         raise Mistake("bad-text", "has a `text` that reads more than inputs and params")
     return text
 

@@ -94,7 +94,7 @@ class Entry:
     def nodes(
         self, at: Where, names: str | list[str], verb: str, *, as_target: bool = False
     ) -> tuple[str, ...]:
-        """Those of the names that are nodes. A run can go to END and be at START, not the reverse."""
+        """Those of the names that are nodes. START is never a target, and END is nothing else."""
         if isinstance(names, str):
             return (names,) if self.is_node(at, names, verb, as_target=as_target) else ()
         return tuple(

@@ -14,7 +14,6 @@ from turnout.language.model import RuleSet
 from turnout.limits import RULE_FILE_BYTES
 
 SUFFIXES = (".yaml", ".yml", ".json")
-RELEASE = "release"
 
 
 def digest_of(source: bytes) -> str:
@@ -54,9 +53,13 @@ def is_litter(path: Path) -> bool:
     return path.name.startswith((".", "#", "~"))
 
 
+def is_release(path: Path) -> bool:
+    return path.stem.lower() == "release"
+
+
 def is_rule_file(path: Path) -> bool:
     """Judged by its name alone."""
-    return path.suffix.lower() in SUFFIXES and path.stem != RELEASE and not is_litter(path)
+    return path.suffix.lower() in SUFFIXES and not is_release(path) and not is_litter(path)
 
 
 def rule_files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
@@ -66,7 +69,7 @@ def rule_files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
         if not path.exists():
             raise NotFound(f"`{path}` does not exist")
         if not path.is_dir():
-            found.extend([path] if path.stem != RELEASE else [])
+            found.extend([] if is_release(path) else [path])
         elif inside := sorted(_files_under(path, frozenset())):
             found.extend(inside)
         else:

@@ -7,10 +7,12 @@ _DATETIME, _DURATION, _LIST, _OBJECT = Kind.DATETIME, Kind.DURATION, Kind.LIST, 
 
 ORDERED = (_NUMBER, _STRING, _DATETIME, _DURATION)
 ORDERINGS = ("<", "<=", ">", ">=")
-_ARITHMETIC = {(_NUMBER, _NUMBER): _NUMBER}
-_SEARCH = {(_STRING, _STRING): _BOOLEAN, (_STRING, _LIST): _BOOLEAN}
+Signatures = dict[tuple[Kind, ...], Kind]
 
-SIGNATURES: dict[str, dict[tuple[Kind, ...], Kind]] = {
+_ARITHMETIC: Signatures = {(_NUMBER, _NUMBER): _NUMBER}
+_SEARCH: Signatures = {(_STRING, _STRING): _BOOLEAN, (_STRING, _LIST): _BOOLEAN}
+
+SIGNATURES: dict[str, Signatures] = {
     **{
         name: {(kind, kind): _BOOLEAN for kind in Kind if kind != Kind.ANY} for name in ("==", "!=")
     },
@@ -36,8 +38,8 @@ SIGNATURES: dict[str, dict[tuple[Kind, ...], Kind]] = {
     },
     "*": {**_ARITHMETIC, (_DURATION, _NUMBER): _DURATION, (_NUMBER, _DURATION): _DURATION},
     "/": {**_ARITHMETIC, (_DURATION, _NUMBER): _DURATION, (_DURATION, _DURATION): _NUMBER},
-    "//": _ARITHMETIC,
-    "%": _ARITHMETIC,
+    "//": {**_ARITHMETIC, (_DURATION, _DURATION): _NUMBER},
+    "%": {**_ARITHMETIC, (_DURATION, _DURATION): _DURATION},
     **{name: {(_NUMBER,): _NUMBER, (_DURATION,): _DURATION} for name in ("neg", "abs")},
     "round": {(_NUMBER,): _NUMBER, **_ARITHMETIC},
     "len": {(kind,): _NUMBER for kind in (_STRING, _LIST, _OBJECT)},

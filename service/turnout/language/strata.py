@@ -7,7 +7,10 @@ from turnout.language.document import Document
 from turnout.language.model import Fact, Rule, Stratum
 from turnout.language.tree import And, Call, Const, Expr, FactRef, Or, walk
 
-_CYCLE_HINT = 'inside a cycle, rules may only `add` constants and test `"constant" in facts.NAME`, without `not`'
+_CYCLE_HINT = (
+    "inside a cycle, rules may only `add` constants, "
+    'and test `"constant" in facts.NAME` in a `when`, without `not`'
+)
 _LONGEST_SHOWN = 10
 
 

@@ -62,10 +62,14 @@ def _where(value: Any, failure: ErrorDetails) -> Where:
     """The failure's place, without the names that pydantic gives to the forms of a union."""
     steps = []
     for step in failure["loc"]:
-        if (type(value) is dict and step in value) or (type(value) is list and type(step) is int):
+        if _holds(value, step):
             value = value[step]
             steps.append(step)
     return (*steps, failure["loc"][-1]) if failure["type"] == "missing" else tuple(steps)
+
+
+def _holds(value: Any, step: str | int) -> bool:
+    return step in value if type(value) is dict else type(value) is list and type(step) is int
 
 
 def _report(
@@ -100,18 +104,16 @@ def _subject(document: Document, where: Where) -> str:
     """What to call the value in a message: its key, and the rule that it belongs to."""
     if not where:
         return "the file"
-    name = f"item {where[-1] + 1} of {quote(where[-2])}" if _is_item(where) else quote(where[-1])
+    name = quote(where[-1])
+    if isinstance(where[-1], int):
+        name = f"item {where[-1] + 1} of {quote(where[-2]) if len(where) > 1 else 'the file'}"
     if len(where) < 2 or where[0] != "rules":
         return name
-    rule = document.value["rules"][where[1]]
+    rule = reduce(getitem, where[:2], document.value)
     if type(rule) is not dict or "id" not in rule:
         return name
     owner = f"rule {quote(rule['id'])}"
     return owner if len(where) == 2 else f"{name} of {owner}"
-
-
-def _is_item(where: Where) -> bool:
-    return len(where) > 1 and type(where[-1]) is int
 
 
 def _keys_at(schema: TypeAdapter[Any], where: Where) -> list[str]:
