@@ -4,15 +4,17 @@ import gc
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Raw
 
 from turnout import limits
-from turnout.app.messages import DecideRequest
 from turnout.errors import InvalidRequest, LimitExceeded
 from turnout.language.values import is_unicode, parse_datetime
+
+if TYPE_CHECKING:  # `turnout decide` reads states with this module, and must start quickly
+    from turnout.app.messages import DecideRequest
 
 # Shorter JSON has too few brackets to nest past the limit.
 SHALLOW_BYTES = 2 * limits.STATE_DEPTH
@@ -38,7 +40,7 @@ def check_required(**fields: str) -> None:
     check_identifiers(**fields)
 
 
-def check_names_in(request: DecideRequest) -> None:
+def check_names_in(request: "DecideRequest") -> None:
     check_required(ruleset=request.ruleset)
     check_identifiers(
         version=request.version,
@@ -50,7 +52,7 @@ def check_names_in(request: DecideRequest) -> None:
     )
 
 
-def check_batch(requests: Sequence[DecideRequest]) -> None:
+def check_batch(requests: Sequence["DecideRequest"]) -> None:
     if len(requests) > limits.BATCH_SIZE:
         raise LimitExceeded(f"the batch is past the limit of {limits.BATCH_SIZE} requests")
     check_size(sum([len(each.state_json or each.state) for each in requests]), "the batch")
@@ -84,6 +86,13 @@ def read_json(data: bytes | Raw, field: str) -> Any:
     if size > SHALLOW_BYTES and _nests_too_deeply(value):
         raise _too_deep(field)
     return value
+
+
+def read_state(data: bytes | Raw) -> dict[str, Any]:
+    state = read_json(data, "state")
+    if type(state) is not dict:
+        raise InvalidRequest("`state` must be a JSON object")
+    return state
 
 
 def read_time(time: datetime | str | None, field: str) -> datetime | None:

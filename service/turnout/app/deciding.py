@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from turnout import limits
-from turnout.app.checks import check_names_in, read_json, read_time, utf8
+from turnout.app.checks import check_names_in, read_state, read_time, utf8
 from turnout.app.messages import DecideRequest
 from turnout.app.rules import Version
 from turnout.catalog.catalog import Catalog, WouldBlock
@@ -59,10 +59,7 @@ class Round:
         version = self._catalog.serving(
             self._shelves, request.ruleset, request.version, run_id, wait
         )
-        state = read_json(state_json, "state")
-        if type(state) is not dict:
-            raise InvalidRequest("`state` must be a JSON object")
-
+        state = read_state(state_json)
         node, labels = request.node or START, request.labels
         now = read_time(request.now, "now") if request.now else None
         decision = version.decide(state, node, path, labels, now or self._time, request.explain)

@@ -3,4 +3,10 @@
 from turnout.catalog.target import resolve
 from turnout.catalog.testing import RuleTestResult, run_test, run_tests, uncovered_rules
 
-__all__ = ["RuleTestResult", "resolve", "run_test", "run_tests", "uncovered_rules"]
+__all__ = [
+    "RuleTestResult",
+    "resolve",
+    "run_test",
+    "run_tests",
+    "uncovered_rules",
+]

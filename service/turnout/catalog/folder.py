@@ -5,7 +5,7 @@ from pathlib import Path
 
 from turnout.errors import NotFound
 from turnout.language import Diagnostic
-from turnout.language.files import RELEASE, SUFFIXES, is_litter, read_bytes
+from turnout.language.files import SUFFIXES, is_litter, read_bytes
 
 # Enough of each file's `stat` to tell that it changed, even at the same size and mtime.
 Fingerprint = dict[Path, tuple[int, ...]]
@@ -34,10 +34,6 @@ def read_files(paths: Iterable[Path]) -> Files:
 
 def is_watched(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and not is_litter(path)
-
-
-def is_release(path: Path) -> bool:
-    return path.stem.lower() == RELEASE
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -4,10 +4,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from turnout.catalog.folder import Files, is_release
+from turnout.catalog.folder import Files
 from turnout.catalog.release import Release, default_release, parse_release
 from turnout.language import Diagnostic, RuleError, digest_of
-from turnout.language.files import RELEASE
+from turnout.language.files import is_release
+
+_RELEASE = "release"
 
 
 class VersionFile(Struct, frozen=True):
@@ -26,7 +28,7 @@ class Listing(Struct, frozen=True):
 def list_files(folder: Path, files: Files) -> Listing:
     by_stem: dict[str, list[Path]] = {}
     for path in files:
-        by_stem.setdefault(RELEASE if is_release(path) else path.stem, []).append(path)
+        by_stem.setdefault(_RELEASE if is_release(path) else path.stem, []).append(path)
 
     errors: list[Diagnostic] = []
     readable: dict[str, VersionFile] = {}
@@ -38,13 +40,13 @@ def list_files(folder: Path, files: Files) -> Listing:
             readable[stem] = VersionFile(path, content, digest_of(content))
 
     # A broken file still counts as the highest version: a lower one must not go live in silence.
-    labels = [stem for stem in by_stem if stem != RELEASE]
+    labels = [stem for stem in by_stem if stem != _RELEASE]
     digests = {label: readable[label].digest if label in readable else "" for label in labels}
     release = None
     try:
-        if written := readable.pop(RELEASE, None):
+        if written := readable.pop(_RELEASE, None):
             release = parse_release(written.source, written.path, digests)
-        elif RELEASE not in by_stem:
+        elif _RELEASE not in by_stem:
             release = default_release(folder, digests)
     except RuleError as error:
         errors += error.diagnostics

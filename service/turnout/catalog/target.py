@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from turnout.catalog.folder import fingerprint, is_release, is_watched, read_files, survey
+from turnout.catalog.folder import fingerprint, is_watched, read_files, survey
 from turnout.catalog.listing import list_files
 from turnout.errors import NotFound
 from turnout.language import RuleError, RuleSet, parse, read
 from turnout.language.diagnostics import quote, suggest
+from turnout.language.files import is_release
 
 
 def resolve(target: str, rules: Path, version: str = "") -> RuleSet:

@@ -61,7 +61,7 @@ def run_test(router: Router, test: RuleTest) -> RuleTestResult:
     failures = tuple(_differences(test.expect, steps[-1]))
     if not failures:
         return RuleTestResult(test, (), fired)
-    step = _first_astray(steps, test.expect.get("path", ()))
+    step = _first_astray(steps, _without_ends(test.expect.get("path", ())))
     explanation = router.explain(step.state, step.node, step.path, step.labels, test.now)
     return RuleTestResult(test, failures, fired, str(explanation))
 
@@ -86,7 +86,7 @@ def _decide(
 def _whole_run(router: Router, test: RuleTest) -> Iterator[_Step]:
     """Play the caller's part until the run ends, stops, or outgrows the expected path."""
     state, node = test.state, test.node
-    path = list(test.path or ([] if node == START else [node]))
+    path = _without_ends(test.path or [node])
     visits: Counter[str] = Counter()
     while True:
         step = _decide(router, test, state, node, path, {})
@@ -108,6 +108,10 @@ def _whole_run(router: Router, test: RuleTest) -> Iterator[_Step]:
         path = [*path, node]
 
 
+def _without_ends(path: Iterable[str]) -> list[str]:
+    return [node for node in path if node not in (START, END)]
+
+
 def _label_asked_for(decision: Decision) -> str:
     return decision.classifier if decision.outcome is Outcome.NEEDS_CLASSIFICATION else ""
 
@@ -118,28 +122,45 @@ def _next_nodes(decision: Decision) -> list[str]:
     return [decision.node] if decision.outcome is Outcome.ROUTED and decision.node != END else []
 
 
-def _first_astray(steps: list[_Step], expected_path: Sequence[str]) -> _Step:
+def _first_astray(steps: list[_Step], expected_path: list[str]) -> _Step:
     for step in steps:
         taken = [*(step.path or ()), *_next_nodes(step.decision)[:1]]
-        if taken != list(expected_path[: len(taken)]):
+        if taken != expected_path[: len(taken)]:
             return step
     return steps[-1]
 
 
 def _differences(expect: dict[str, Any], last: _Step) -> Iterator[str]:
-    decision = last.decision
-    actual = msgspec.to_builtins(decision)
-    actual["path"] = list(last.path or ())
-    actual["problems"] = sorted({problem.path for problem in decision.problems})
-
     # Otherwise `expect: {rule: ""}`, or a path cut short, would pass on a decision that is stuck.
-    telling = _FIELD_OF_OUTCOME.get(decision.outcome)
+    telling = _FIELD_OF_OUTCOME.get(last.decision.outcome)
     if telling is not None and not expect.keys() & {"outcome", *telling}:
-        yield f"expected a route, got {decision.outcome}"
-    for field, expected in msgspec.to_builtins(expect).items():
-        in_any_order = field in ("missing", "problems")
-        if not _same(sorted(expected) if in_any_order else expected, actual[field]):
-            yield f"{field}: expected {_shown(expected)}, got {_shown(actual[field])}"
+        yield f"expected a route, got {last.decision.outcome}"
+    for field, written in expect.items():
+        expected, actual = _comparable(field, written, last)
+        if not _same(expected, actual):
+            yield f"{field}: expected {_shown(expected)}, got {_shown(actual)}"
+
+
+def _comparable(field: str, written: Any, last: _Step) -> tuple[Any, Any]:
+    """What the test expects of a field and what came, in the same form."""
+    if field == "path":
+        return _without_ends(written), last.path
+    actual = msgspec.to_builtins(getattr(last.decision, field))
+    match field:
+        case "missing":
+            return sorted(written), actual
+        case "problems":
+            return sorted(written), sorted({problem["path"] for problem in actual})
+        case "actions" | "branches":
+            key = "name" if field == "actions" else "node"
+            expected = [each if isinstance(each, dict) else {key: each} for each in written]
+            # What a test leaves out of an action or a branch is not compared.
+            cut = [
+                {part: got[part] for part in each}
+                for each, got in zip(expected, actual, strict=False)
+            ]
+            return expected, cut + actual[len(cut) :]
+    return written, actual
 
 
 def _same(expected: Any, actual: Any) -> bool:
@@ -148,7 +169,7 @@ def _same(expected: Any, actual: Any) -> bool:
         return expected.keys() == actual.keys() and all(
             _same(value, actual[key]) for key, value in expected.items()
         )
-    if isinstance(expected, list | tuple) and isinstance(actual, list | tuple):
+    if isinstance(expected, list) and isinstance(actual, list):
         return len(expected) == len(actual) and all(map(_same, expected, actual))
     return expected == actual and isinstance(expected, bool) == isinstance(actual, bool)
 
