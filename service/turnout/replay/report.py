@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 # `route`: the run goes elsewhere, or stops. `effects`: it goes the same way with other data.
 ChangeKind = Literal["route", "effects"]
@@ -18,11 +18,11 @@ class Progress(Struct, frozen=True):
 
 
 class Difference(Struct, frozen=True):
-    """One field of the answer, such as `output.queue`, on each side. None means absent."""
+    """One field of the answer, such as `output.queue`, on each side. Unset where absent."""
 
     field: str
-    old: Any
-    new: Any
+    old: Any = UNSET
+    new: Any = UNSET
 
 
 class Change(Struct, frozen=True):
