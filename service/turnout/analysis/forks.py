@@ -1,0 +1,172 @@
+"""One node's decision, for all requests at once."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from turnout.analysis.expressions import Frame
+from turnout.analysis.logic import Formula, all_of, any_of, not_
+from turnout.analysis.values import (
+    INVALID,
+    MISSING,
+    UNCLASSIFIABLE,
+    UNLABELLED,
+    Doubt,
+    Known,
+    Value,
+    grouped,
+    just,
+    listing,
+    merge,
+)
+from turnout.engine import Decision, Outcome
+from turnout.engine.interpreter import CountedLoop
+from turnout.engine.returned import as_object
+from turnout.language.model import END, Rule, RuleSet
+from turnout.language.tree import And, Call, Comprehension, Const, Expr, Kind
+
+
+class Ending(Struct, frozen=True):
+    """What a decision comes to, leaving aside the data that it returns."""
+
+    outcome: Outcome
+    node: str = ""  # for a fan-out, the join
+    branches: tuple[str, ...] = ()
+    classifier: str = ""
+
+    @classmethod
+    def of(cls, decision: Decision) -> "Ending":
+        branches = tuple(dict.fromkeys(branch.node for branch in decision.branches))
+        asks = decision.outcome is Outcome.NEEDS_CLASSIFICATION
+        return cls(decision.outcome, decision.node, branches, decision.classifier if asks else "")
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The nodes that run next."""
+        return self.branches or ((self.node,) if self.node else ())
+
+
+def condition_of(rule: Rule) -> Expr:
+    """An empty `for_each` makes its rule false."""
+    if rule.for_each is None:
+        return rule.condition
+    return And(Kind.BOOLEAN, (rule.condition, Call(Kind.BOOLEAN, "truth", (rule.for_each,))))
+
+
+def ending_of(rule: Rule, ruleset: RuleSet) -> Ending:
+    first = rule.route[0]
+    if not rule.fans_out:
+        return Ending(Outcome.ROUTED, first)
+    join = END if first == END else ruleset.nodes[first].default
+    return Ending(Outcome.FAN_OUT, join, tuple(dict.fromkeys(rule.route)))
+
+
+def returned_by(rule: Rule) -> Iterator[tuple[str, Expr]]:
+    """The data that a rule returns, each part under the name of its place in a decision."""
+    if rule.for_each is not None:
+        each = CountedLoop("item", rule.for_each, None)
+        yield "branches", Comprehension(Kind.LIST, as_object(rule.output), (each,))
+    else:
+        yield from ((f"output.{key}", expr) for key, expr in rule.output.items())
+        if rule.fans_out:
+            yield "branches", Const(Kind.LIST, [{}])
+    for call in rule.actions:
+        action = {"name": Const(Kind.STRING, call.name), "params": as_object(call.params)}
+        yield "actions", as_object(action)
+
+
+class Fork:
+    def __init__(self, frame: Frame, node: str) -> None:
+        self.frame = frame
+        self._logic, self._ruleset = frame.space.logic, frame.ruleset
+        self._default = Ending(Outcome.ROUTED, self._ruleset.nodes[node].default)
+        self.rules = [r for r in self._ruleset.rules_at[node] if r.route or r.output or r.actions]
+        self.routes = [rule for rule in self.rules if rule.route]
+        self.verdicts = {rule.id: frame.value(condition_of(rule)) for rule in self.rules}
+        *reached, self.defaults = self._logic.prefixes(
+            self.verdicts[r.id].false for r in self.routes
+        )
+        self._reached = {rule.id: when for rule, when in zip(self.routes, reached, strict=True)}
+        self._doubts: list[tuple[Doubt, Formula]] = []
+        self._returned: dict[str, list[tuple[Formula, Value]]] = {}
+        self._add_effects()
+        self._blocked = Value(doubts=self._doubts)
+        self.is_clear = self._logic.named(self._blocked.known)
+
+    def applies(self, rule: Rule) -> Formula:
+        """Whether the rule holds, and no routing rule above it has taken the route."""
+        return all_of(self._reached.get(rule.id, True), self.verdicts[rule.id].true)
+
+    @cached_property
+    def stops(self) -> list[tuple[Ending, Formula]]:
+        """How an unknown ends the decision: the gravest kind first."""
+        classifiers = self._ruleset.classifiers
+        by_gravity = [
+            (INVALID, Ending(Outcome.INVALID_STATE)),
+            (MISSING, Ending(Outcome.NEEDS_INPUT)),
+            *(
+                ((UNLABELLED, n), Ending(Outcome.NEEDS_CLASSIFICATION, classifier=n))
+                for n in classifiers
+            ),
+            *(
+                ((UNCLASSIFIABLE, n), Ending(Outcome.ROUTED, c.fallback))
+                for n, c in classifiers.items()
+            ),
+        ]
+        doubted = [self._blocked.doubts.get(doubt, False) for doubt, _ in by_gravity]
+        gravest = self._logic.prefixes(map(not_, doubted))
+        return [(end, all_of(doubted[n], gravest[n])) for n, (_, end) in enumerate(by_gravity)]
+
+    @cached_property
+    def choices(self) -> list[tuple[Rule | None, Ending, Formula]]:
+        """How a decision that nothing blocks ends, and by which rule."""
+        chosen = [
+            (rule, ending_of(rule, self._ruleset), self.applies(rule)) for rule in self.routes
+        ]
+        return [
+            (rule, ending, all_of(when, self.is_clear))
+            for rule, ending, when in [*chosen, (None, self._default, self.defaults)]
+        ]
+
+    @cached_property
+    def endings(self) -> dict[Ending, Formula]:
+        return grouped([*((ending, when) for _, ending, when in self.choices), *self.stops])
+
+    @cached_property
+    def data(self) -> dict[str, Value]:
+        """All that the decision returns, by place. None of a place's cases is true if it is absent."""
+        actions = [(all_of(self.is_clear, w), v) for w, v in self._returned.get("actions", [])]
+        data = {"actions": just(listing(actions) if actions else Known([]))}
+        for place, offers in self._returned.items():
+            data.setdefault(place, merge([(self.is_clear, Value(merge(offers).cases.items()))]))
+        texts = (
+            (when, self.frame.value(self._ruleset.classifiers[ending.classifier].text))
+            for ending, when in self.stops
+            if ending.classifier and when is not False
+        )
+        return {**data, "text": Value(merge(texts).cases.items())}
+
+    def _add_effects(self) -> None:
+        # Routing rules exclude each other, so only an effect rule can take a key from one.
+        by_effects: dict[str, Formula] = {}
+        by_any: dict[str, Formula] = {}
+        last_effect = max((rule.rank for rule in self.rules if not rule.route), default=-1)
+        for rule in self.rules:
+            taken, applies = by_effects if rule.route else by_any, self.applies(rule)
+            parts = list(returned_by(rule))
+            is_moot = not rule.route and all_of(*(taken.get(place, False) for place, _ in parts))
+            matters = all_of(self._reached.get(rule.id, True), not_(is_moot))
+            self._doubts += self.verdicts[rule.id].doubts_when(matters)
+            for place, expr in parts:
+                value, is_used = (
+                    self.frame.value(expr),
+                    all_of(applies, not_(taken.get(place, False))),
+                )
+                self._doubts += value.doubts_when(is_used)
+                self._returned.setdefault(place, []).append((is_used, value))
+                if place.startswith("output."):
+                    for ledger in [by_any] * (rule.rank < last_effect) + [by_effects] * (
+                        not rule.route
+                    ):
+                        ledger[place] = self._logic.named(any_of(ledger.get(place, False), applies))

@@ -1,0 +1,133 @@
+"""Asks whether any request meets a goal. The answer is a confirmed witness, a proof, or neither."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from turnout.analysis.facts import Facts
+from turnout.analysis.findings import Finding, Request
+from turnout.analysis.forks import Fork
+from turnout.analysis.lessons import lessons
+from turnout.analysis.logic import Formula, GaveUp, Model, all_of, not_
+from turnout.analysis.referee import Referee
+from turnout.analysis.requests import Builder
+from turnout.analysis.shrink import shrink
+from turnout.analysis.space import Space
+from turnout.language.diagnostics import Source, quote
+from turnout.language.model import Location, RuleSet
+from turnout.language.render import render
+
+# How many elements of a list to follow: at first, and where that leaves a question open.
+UNROLLS = (2, 12)
+_ROUNDS = 40
+_MOST_NAMED = 3
+
+# What the real engine makes of a request, if that is what the model promised. Else a false value.
+Observer = Callable[[Request, Model], Any]
+
+
+class Witness(Struct):
+    request: Request
+    model: Model
+    observe: Observer
+
+    def plainest(self) -> Request:
+        seen = self.observe(self.request, self.model)
+        shrink(self.request, lambda: self.observe(self.request, self.model) == seen)
+        return self.request
+
+
+class Undecided(Struct):
+    reason: str
+
+
+Answer = Witness | Undecided | None  # None is a proof that there is no such request.
+
+
+class Scene:
+    """One node of one or two versions, and the solver that knows about it."""
+
+    def __init__(self, referees: list[Referee], node: str, unroll: int) -> None:
+        self.space = Space([referee.ruleset for referee in referees], node, unroll)
+        self.facts = [Facts(self.space, referee.ruleset) for referee in referees]
+        for reads in (referee.reads[node] for referee in referees if node in referee.reads):
+            # The engine wants them even where they stand in a loop that never turns.
+            _ = reads.path and self.space.steps, reads.clock and self.space.clock.microseconds
+
+    @cached_property
+    def forks(self) -> list[Fork]:
+        return [Fork(facts.frame, self.space.node) for facts in self.facts]
+
+    def find(self, goal: Formula, observe: Observer, path: list[str] | None = None) -> Answer:
+        try:
+            return None if goal is False else self._find(goal, observe, path)
+        except GaveUp:
+            return Undecided("the solver reached its limit")
+
+    def _find(self, goal: Formula, observe: Observer, path: list[str] | None) -> Answer:
+        space = self.space
+        # Guesses that led nowhere. They steer the search, but no proof may rest on them.
+        avoided: list[Formula] = []
+        for _ in range(_ROUNDS):
+            model = space.logic.solve([goal, *avoided], wishful=True)
+            if model is None:
+                break
+            builder = Builder(space, model)
+            request = builder.request() if path is None else replace(builder.request(), path=path)
+            if observe(request, model):
+                return Witness(request, model, observe)
+            if learned := lessons(space, model, builder.inexact):
+                space.logic.require(all_of(*learned))
+            elif builder.texts.unmet:
+                avoided += [not_(all_of(*verdicts)) for verdicts in builder.texts.unmet]
+            else:
+                break
+        if (model is None and not avoided) or space.logic.solve([goal]) is None:
+            return None
+        return Undecided(self._obstacle())
+
+    def _obstacle(self) -> str:
+        parts = [quote(text) for text in dict.fromkeys(map(render, self.space.opaque))]
+        if not parts:
+            return "it rests on how numbers are rounded, or on how whole lists or objects compare"
+        others = f" and {len(parts) - _MOST_NAMED} more" if len(parts) > _MOST_NAMED else ""
+        return f"the solver does not follow {', '.join(parts[:_MOST_NAMED])}{others}"
+
+
+class Inquiry:
+    """Questions about one version."""
+
+    def __init__(self, ruleset: RuleSet) -> None:
+        self.ruleset = ruleset
+        self.referee = Referee(ruleset)
+        self.source = Source(ruleset.file, ruleset.source)
+        self._scenes: dict[tuple[str, int], Scene] = {}
+
+    def scene(self, node: str, unroll: int = UNROLLS[0]) -> Scene:
+        if (node, unroll) not in self._scenes:
+            self._scenes[node, unroll] = Scene([self.referee], node, unroll)
+        return self._scenes[node, unroll]
+
+    def ask(
+        self,
+        node: str,
+        goal: Callable[[Scene], Formula],
+        observe: Callable[[Request], Any],
+        path: list[str] | None = None,
+    ) -> Answer:
+        for unroll in UNROLLS:
+            scene = self.scene(node, unroll)
+            answer = scene.find(goal(scene), lambda request, _: observe(request), path)
+            if not (isinstance(answer, Undecided) and scene.space.follows_lists):
+                break
+        return answer
+
+    def warn(self, at: Location, code: str, message: str, hint: str) -> Finding:
+        return Finding(self.source.diagnose(at, code, message, hint, "warning"))
+
+    def undecided(self, at: Location, whether: str, answer: Undecided) -> Finding:
+        message = f"it is not known whether {whether}: {answer.reason}"
+        return Finding(self.source.diagnose(at, "undecided", message, severity="notice"))

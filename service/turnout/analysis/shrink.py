@@ -1,0 +1,64 @@
+"""Makes a witness as small and plain as it can be while it still shows the same thing."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from turnout.analysis.findings import Request
+from turnout.engine.values import LARGEST_NUMBER
+
+_MOST_ELEMENTS = 50  # past this, a list's length is the point, and its elements are left alone
+
+
+def shrink(request: Request, still_shows: Callable[[], bool]) -> None:
+    """Changes the request in place."""
+    _shrink(request.labels, still_shows)
+    _shrink(request.state, still_shows)
+
+
+def _shrink(container: Any, still_shows: Callable[[], bool]) -> None:
+    keys = (
+        list(container) if isinstance(container, dict) else range(len(container))[:_MOST_ELEMENTS]
+    )
+    for key in reversed(keys):
+        before = container.copy()
+        del container[key]
+        if still_shows():
+            continue
+        _restore(container, before)
+        if isinstance(container[key], dict | list):
+            _shrink(container[key], still_shows)
+            continue
+        while _simplify(container, key, still_shows):
+            pass
+
+
+def _restore(container: Any, contents: Any) -> None:
+    container.clear()
+    (container.update if isinstance(container, dict) else container.extend)(contents)
+
+
+def _simplify(container: Any, key: Any, still_shows: Callable[[], bool]) -> bool:
+    value = container[key]
+    for container[key] in _simpler(value):
+        if still_shows():
+            return True
+    container[key] = value
+    return False
+
+
+def _simpler(value: Any) -> Iterator[Any]:
+    """Values that are shorter to write, the shortest first."""
+    if type(value) is str and len(words := value.split(" ")) <= _MOST_ELEMENTS:
+        yield from (" ".join(words[:n] + words[n + 1 :]) for n in range(len(words)) if words[1:])
+    elif (type(value) is float or (type(value) is int and abs(value) > 2**64)) and abs(
+        value
+    ) <= LARGEST_NUMBER:
+        near = [round(value), round(value) + 1, round(value) - 1]
+        for digits in range(17):
+            mantissa, exponent = f"{value:.{digits}e}".replace(".", "").split("e")
+            near += [float(f"{int(mantissa) + n}e{int(exponent) - digits}") for n in (0, 1, -1)]
+        yield from (
+            each
+            for each in near
+            if len(str(each)) < len(str(value)) and abs(each) <= LARGEST_NUMBER
+        )

@@ -1,0 +1,142 @@
+"""Strings on which the opaque tests come out as they do in a model."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count, islice
+
+from turnout.analysis.logic import Formula, Model, not_
+from turnout.analysis.space import Cell, Probe, Space
+from turnout.analysis.values import Form, Known, Symbol
+from turnout.engine.values import Unusable
+from turnout.language.tree import Kind
+
+LONGEST = 100_000
+_MOST_CANDIDATES = 40
+
+
+class Texts:
+    def __init__(self, space: Space, model: Model) -> None:
+        self._space, self._model = space, model
+        self._constants = {number: text for text, number in space.texts.items()}
+        self._spare = (t for n in count() if (t := _filler(n)) not in space.texts)
+        self._fillers: dict[int | Cell, str] = {}
+        self._chosen: dict[int | Cell, str] = {}
+        self._wanted: dict[int, bool] = {}
+        # Combinations of verdicts for which no string was found.
+        self.unmet: list[list[Formula]] = []
+
+    def of(self, cell: Cell) -> str:
+        if (constant := self._constant(cell)) is not None:
+            return constant
+        key = self._model.whole(cell.text) if cell.linked else cell
+        if key not in self._chosen:
+            self._chosen[key] = self._best(cell)
+        return self._chosen[key]
+
+    def _constant(self, cell: Cell) -> str | None:
+        text = self._constants.get(self._model.whole(cell.text)) if cell.has("text") else None
+        return text if text is not None and (cell.linked or text in cell.compared_with) else None
+
+    def _plain(self, form: Form) -> object:
+        """A value that takes no clue into account."""
+        if isinstance(form, Known):
+            return form.value
+        if not isinstance(form, Symbol) or form.kind is not Kind.STRING:
+            return None
+        if (constant := self._constant(form.cell)) is not None:
+            return constant
+        key = self._model.whole(form.cell.text) if form.cell.has("text") else form.cell
+        if key not in self._fillers:
+            self._fillers[key] = next(self._spare)
+        return self._fillers[key]
+
+    def _best(self, cell: Cell) -> str:
+        best, fewest = "", None
+        for text in islice(self._candidates(cell), _MOST_CANDIDATES):
+            misses = list(self._misses(cell, text))
+            if fewest is None or len(misses) < len(fewest):
+                best, fewest = text, misses
+            if not misses:
+                return best
+        true = [probe.result.true for probe in self._probes(cell) if self._is_wanted(probe)]
+        self.unmet.append([*(fewest or []), *true])
+        return best
+
+    def _candidates(self, cell: Cell) -> Iterator[str]:
+        filler = str(self._plain(Symbol(Kind.STRING, cell)))
+        places: dict[str, list[str]] = {"whole": [], "start": [], "within": [], "end": []}
+        for place, samples in self._clues(cell):
+            places[place].append(self._quietest(cell, samples))
+        start, end = (max(places[place], key=len, default="") for place in ("start", "end"))
+        words = [word for word in dict.fromkeys(places["within"]) if word not in (start, end)]
+        drafts = [
+            *places["whole"],
+            " ".join(filter(None, [start, *words, end])) or filler,
+            " ".join(filter(None, [start, *reversed(words), end])),
+            "".join([start, *words, end]),
+            *words,
+        ]
+        length = min(self._model.whole(cell.length), LONGEST) if cell.has("length") else 0
+        for draft in dict.fromkeys(drafts):
+            stem, padding = draft.removesuffix(end), "." * (length - len(draft))
+            yield stem + padding + draft[len(stem) :]
+            if not any(places.values()) and length:
+                yield draft[:length]
+            yield from (f"{draft} {filler}", f"{filler} {draft}", draft.upper(), draft.lower())
+            yield from (f"{draft} ", draft + filler, filler + draft, f"{filler} {draft} {filler}")
+        yield from ("0", "a", "~")
+
+    def _quietest(self, cell: Cell, samples: list[str]) -> str:
+        if len(samples) == 1:
+            return samples[0]
+        return min(samples, key=lambda sample: len(list(self._misses(cell, sample))))
+
+    def _clues(self, cell: Cell) -> Iterator[tuple[str, list[str]]]:
+        for probe in cell.probes:
+            if probe.arguments[0] != Symbol(Kind.STRING, cell):
+                continue
+            if probe.clue and self._is_wanted(probe):
+                yield probe.clue.place, [str(self._plain(each)) for each in probe.clue.samples]
+            elif derived := _derived(probe):
+                if derived.linked or self._constant(derived) is not None:
+                    yield "whole", [str(self._plain(Symbol(Kind.STRING, derived)))]
+                yield from self._clues(derived)
+
+    def _probes(self, cell: Cell) -> Iterator[Probe]:
+        for probe in cell.probes:
+            yield probe
+            if derived := _derived(probe):
+                yield from self._probes(derived)
+
+    def _is_wanted(self, probe: Probe) -> bool:
+        if id(probe) not in self._wanted:
+            self._wanted[id(probe)] = self._model.holds(probe.result.true)
+        return self._wanted[id(probe)]
+
+    def _misses(self, cell: Cell, text: str) -> Iterator[Formula]:
+        """What the model says of the cell that is not so of this text."""
+        constant = self._constant(cell)
+        if constant is not None and text != constant:
+            yield cell.text == self._space.text_id(constant)
+        elif constant is None and text in cell.compared_with:
+            yield cell.text != self._space.text_id(text)
+        own = Symbol(Kind.STRING, cell)
+        for probe in cell.probes:
+            with suppress(Unusable):
+                real = probe.run(*(text if a == own else self._plain(a) for a in probe.arguments))
+                if type(real) is bool and real is not self._is_wanted(probe):
+                    yield not_(probe.result.true) if real else probe.result.true
+                elif type(real) is int and real != (length := self._model.whole(cell.length)):
+                    yield cell.length == length
+                elif derived := _derived(probe):
+                    yield from self._misses(derived, real)
+
+
+def _derived(probe: Probe) -> Cell | None:
+    """The cell of the string that the probe makes, such as `text.lower()`."""
+    form = next(iter(probe.result.cases))
+    return form.cell if isinstance(form, Symbol) and form.kind is Kind.STRING else None
+
+
+def _filler(number: int) -> str:
+    return "xyzqw"[number] if number < 5 else f"x{number}"
