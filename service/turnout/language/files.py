@@ -14,6 +14,7 @@ from turnout.language.model import RuleSet
 from turnout.limits import RULE_FILE_BYTES
 
 SUFFIXES = (".yaml", ".yml", ".json")
+RELEASE = "release"
 
 
 def digest_of(source: bytes) -> str:
@@ -54,7 +55,7 @@ def is_litter(path: Path) -> bool:
 
 
 def is_release(path: Path) -> bool:
-    return path.stem.lower() == "release"
+    return path.stem.lower() == RELEASE
 
 
 def is_rule_file(path: Path) -> bool:
