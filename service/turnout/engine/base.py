@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
+from operator import attrgetter
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -26,9 +27,12 @@ class Candidate(Struct, eq=False):
 
 
 C = TypeVar("C", bound=Candidate)
+RANK = attrgetter("rank")
 
 # Gives, by rank, at least every candidate whose condition is not false.
 Selector = Callable[[Scope], Sequence[C]]
+# Writes facts into the scope.
+Settler = Callable[[Scope], None]
 
 
 class Link(Struct):
@@ -37,6 +41,15 @@ class Link(Struct):
     rule: Candidate
     needs: frozenset[str]
     gives: tuple[str, ...]
+
+
+class Assignment(Struct):
+    """A fact that is set by rank: its rules, the value that each gives, and how to settle it."""
+
+    name: str
+    start: Any
+    rules: Sequence[tuple[Candidate, Expr]]
+    settle: Settler
 
 
 class Engine:
@@ -49,7 +62,11 @@ class Engine:
         """With `first_match`, whatever ranks below a candidate that holds may be left out."""
         return lambda _: candidates
 
-    def closure(self, links: Sequence[Link]) -> Callable[[Scope], None]:
+    def sequence(self, assignments: Sequence[Assignment]) -> list[Settler]:
+        """What settles these facts, in this order."""
+        return [assignment.settle for assignment in assignments]
+
+    def closure(self, links: Sequence[Link]) -> Settler:
         """A function that raises a cycle's boolean facts from false to their least fixpoint."""
         waiting: dict[str, list[Link]] = {}
         for link in links:

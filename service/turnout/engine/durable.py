@@ -11,7 +11,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from turnout.engine.base import POSSIBLE, C, Engine, Link, Selector
+from turnout.engine.base import POSSIBLE, C, Engine, Link, Selector, Settler
 from turnout.engine.interpreter import evaluate
 from turnout.engine.scope import Scope
 from turnout.errors import LimitExceeded, SetupError
@@ -49,7 +49,7 @@ class DurableEngine(Engine):
 
         return select
 
-    def closure(self, links: Sequence[Link]) -> Callable[[Scope], None]:
+    def closure(self, links: Sequence[Link]) -> Settler:
         network = _Network(derived={member for link in links for member in link.needs})
         for link in links:
             premise = network.atom(link.rule.condition)

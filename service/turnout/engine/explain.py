@@ -156,7 +156,8 @@ class _Narrator:
                 sign = sign if verdict else _OPPOSITE[sign]
                 return f"{_valued(left, frame)} {sign} {_valued(right, frame)}"
             case Call(function="in", args=(item, container)):
-                return f"{_valued(item, frame)} is {'' if verdict else 'not '}in {_valued(container, frame)}"
+                relation = "is in" if verdict else "is not in"
+                return f"{_valued(item, frame)} {relation} {_valued(container, frame)}"
             case tree.Quantifier() if verdict != leaf.every:
                 turn = next(turn for turn, said in frame.verdicts(leaf) if said is verdict)
                 return _with_values(_is(leaf, verdict), leaf.over.element, turn or frame)

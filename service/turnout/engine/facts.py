@@ -1,13 +1,14 @@
 """Forward chaining: settles the facts, stratum by stratum, before any route is chosen."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any
 from uuid import uuid4
 
 import msgspec
 from msgspec.structs import replace
 
-from turnout.engine.base import Candidate, Engine, Link
+from turnout.engine.base import Assignment, Candidate, Engine, Link, Selector, Settler
 from turnout.engine.returned import plain_copy
 from turnout.engine.scope import Evaluator, Scope
 from turnout.engine.unknown import Unknown, Verdict
@@ -16,7 +17,8 @@ from turnout.engine.work import OutOfWork, Work
 from turnout.language.model import Fact, Rule, Stratum
 from turnout.language.tree import And, Call, Const, Expr, FactRef, Kind, Or, Path
 
-Settler = Callable[[Scope], None]
+# Nodes that need the same stretch of facts share what the engine made of it.
+_STRATA_PER_STRETCH = 64
 
 
 class Derivation(Candidate, eq=False):
@@ -25,23 +27,56 @@ class Derivation(Candidate, eq=False):
     values: tuple[Evaluator, ...]
 
 
-def settler(stratum: Stratum, engine: Engine) -> Settler:
-    if stratum.cyclic or any(rule.adds.get(f.name) for f in stratum.facts for rule in f.rules):
-        return _AddedTo(stratum, engine).settle
-    return _SetByRank(stratum.facts[0], engine).settle
+class Chaining:
+    def __init__(self, strata: Sequence[Stratum], engine: Engine) -> None:
+        self._engine = engine
+        self._strata = [_prepare(stratum, engine) for stratum in strata]
+        self._stretches: dict[tuple[int, ...], list[Settler]] = {}
+
+    def settlers(self, needed: Iterable[int]) -> list[Settler]:
+        """What settles these strata, which come in ascending order."""
+        settlers = []
+        for _, numbers in groupby(needed, lambda number: number // _STRATA_PER_STRETCH):
+            stretch = tuple(numbers)
+            if stretch not in self._stretches:
+                self._stretches[stretch] = list(self._settlers(stretch))
+            settlers += self._stretches[stretch]
+        return settlers
+
+    def _settlers(self, stretch: tuple[int, ...]) -> Iterator[Settler]:
+        assignments = []
+        for stratum in (self._strata[number] for number in stretch):
+            if isinstance(stratum, Assignment):
+                assignments.append(stratum)
+            else:
+                yield from self._engine.sequence(assignments)
+                yield stratum.settle
+                assignments = []
+        yield from self._engine.sequence(assignments)
+
+
+def _prepare(stratum: Stratum, engine: Engine) -> "Assignment | _AddedTo":
+    fact = stratum.facts[0]
+    if stratum.cyclic or any(fact.name in rule.adds for rule in fact.rules):
+        return _AddedTo(stratum, engine)
+    values = [_as_kind(rule.sets[fact.name], fact) for rule in fact.rules]
+    rules = [
+        _derivation(rule, rule.condition, [value], engine)
+        for rule, value in zip(fact.rules, values, strict=True)
+    ]
+    by_rank = _SetByRank(fact, engine.selector(rules, first_match=True))
+    return Assignment(
+        fact.name, fact.start.value, list(zip(rules, values, strict=True)), by_rank.settle
+    )
 
 
 class _SetByRank:
     """A fact that takes its value from the first of its `set` rules that holds."""
 
-    def __init__(self, fact: Fact, engine: Engine) -> None:
+    def __init__(self, fact: Fact, select: Selector[Derivation]) -> None:
         self._name = fact.name
         self._start = fact.start.value
-        rules = [
-            _derivation(rule, rule.condition, [_as_kind(rule.sets[fact.name], fact)], engine)
-            for rule in fact.rules
-        ]
-        self._select = engine.selector(rules, first_match=True)
+        self._select = select
 
     def settle(self, scope: Scope) -> None:
         value = self._start
@@ -195,16 +230,13 @@ def _fact_reads(expr: Expr) -> Iterator[str]:
                 pending += current.children()
 
 
-def rules_behind(rules: Iterable[Candidate], scope: Scope) -> dict[int, Candidate]:
-    """These rules and every fact rule that they rest on, keyed by rank."""
-    found = {rule.rank: rule for rule in rules}
-    pending = [key for rule in found.values() for key in rule.reads]
-    followed = set()
-    while pending:
-        key = pending.pop()
-        if key not in followed:
-            followed.add(key)
-            for cause in scope.causes.get(key, ()):
-                found[cause.rank] = cause
-                pending += cause.reads
-    return found
+def with_causes(rules: Sequence[Candidate], scope: Scope) -> list[str]:
+    """The ids of these rules and of every fact rule that they rest on, by rank."""
+    ids = {rule.rank: rule.id for rule in rules}
+    keys = [key for rule in rules for key in rule.reads]
+    follow_once = scope.causes.copy().pop
+    for key in keys:
+        for cause in follow_once(key, ()):
+            ids[cause.rank] = cause.id
+            keys += cause.reads
+    return list(map(ids.__getitem__, sorted(ids)))

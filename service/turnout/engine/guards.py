@@ -31,6 +31,7 @@ class Test(Enum):
     MEMBER = auto()  # a string in the list
     WORD = auto()  # a token of the text
     PATTERN = auto()  # the source of a pattern that the text matches
+    CONTAINS = auto()  # a part of the text, or an element of the list in any case
 
 
 Family = tuple[Test, Expr]
@@ -89,7 +90,7 @@ def _leaf(leaf: Expr) -> tuple[Test, Expr, list[Any]] | None:
         case Call(function="in", args=(Const(value=str(item)), Expr(kind=Kind.LIST) as subject)):
             return Test.MEMBER, subject, [item]
         case Call(function="in", args=(Const(value=str(part)), Expr(kind=Kind.STRING) as subject)):
-            return Test.PATTERN, subject, [re.escape(part)]
+            return Test.CONTAINS, subject, [part]
         case Call(function=function, args=(Const() as given, subject)) if function in _MIRRORED:
             return _against_constant(_MIRRORED[function], subject, given)
         case tree.Matches(text=subject, pattern=pattern):
@@ -132,8 +133,10 @@ def _operator(leaf: Operator) -> tuple[Test, Expr, list[Any]] | None:
             return Test.TEXT, leaf.subject, [text]
         case "equal_to_case_insensitive", Const(value=str(text)):
             return Test.FOLDED, leaf.subject, [text.lower()]
-        case "contains" | "starts_with" | "ends_with", Const(value=str(text)):
+        case "starts_with" | "ends_with", Const(value=str(text)):
             return Test.PATTERN, leaf.subject, [re.escape(text)]
+        case "contains", Const(value=str(text)):
+            return Test.CONTAINS, leaf.subject, [text]
         case name, Const(kind=Kind.NUMBER, value=number):
             low, high = tolerance_band(number)
             if name == "equal_to":

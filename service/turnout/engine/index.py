@@ -8,27 +8,27 @@ lets all of its rules through.
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
 
-from turnout.engine.base import C, Candidate, Selector
+from turnout.engine.base import RANK, C, Candidate, Selector
 from turnout.engine.guards import Demands, Family, Test, alternatives, is_only_bounds
+from turnout.engine.keys import key_reader
 from turnout.engine.scope import Evaluator, Scope
-from turnout.engine.values import READABLE_TYPES
-from turnout.engine.words import tokens
-from turnout.language.patterns import Pattern, PatternSet
 from turnout.language.tree import Expr
 
 # How many rule tests a look-up must be expected to save, to be worth its own cost.
-_BREAK_EVEN = dict.fromkeys(Test, 2) | {Test.MEMBER: 4, Test.PATTERN: 6, Test.WORD: 12}
+_BREAK_EVEN = dict.fromkeys(Test, 2) | {
+    Test.MEMBER: 4,
+    Test.CONTAINS: 4,
+    Test.PATTERN: 6,
+    Test.WORD: 12,
+}
 # Overlapping ranges put a rule in many slots. Past this many each, they go unindexed.
 _MOST_SLOTS_PER_RULE = 32
 
 _EXACT_TYPES = {Test.TEXT: str, Test.FLAG: bool}
-_RANK = attrgetter("rank")
 
 
 class _Entry(Struct):
@@ -94,7 +94,7 @@ class _Builder:
 
             return by_value
 
-        keys_of = _key_reader(test, list(table), edges)
+        keys_of = key_reader(test, list(table), edges)
 
         def by_keys(scope: Scope) -> Sequence[Candidate]:
             keys = keys_of(read(scope))
@@ -103,36 +103,6 @@ class _Builder:
             return _merged([table[key](scope) for key in keys if key in table])
 
         return by_keys
-
-
-def _key_reader(
-    test: Test, keys: list[Any], edges: list[float]
-) -> Callable[[Any], Iterable[Any] | None]:
-    """A function from a subject's value to the keys that it meets, or None if it cannot tell."""
-    if test is Test.PATTERN:
-        # A literal can be too long for RE2, and then its rules are simply tested one by one.
-        with suppress(ValueError):
-            matching = PatternSet([Pattern(source) for source in keys]).matching
-            return lambda text: [keys[n] for n in matching(text)] if type(text) is str else None
-        return lambda _: None
-    readers: dict[Test, Callable[[Any], Iterable[Any] | None]] = {
-        Test.FOLDED: lambda text: (text.lower(),) if type(text) is str else None,
-        Test.WORD: lambda text: tokens(text) if type(text) is str else None,
-        Test.NUMBER: lambda number: (number,) if _is_number(number) else None,
-        Test.RANGE: lambda number: (bisect_right(edges, number),) if _is_number(number) else None,
-        Test.MEMBER: _strings_in,
-    }
-    return readers[test]
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) is int or type(value) is float  # A read has refused NaN already.
-
-
-def _strings_in(items: Any) -> set[str] | None:
-    if type(items) is not list or not READABLE_TYPES.issuperset(map(type, items)):
-        return None
-    return {item for item in items if type(item) is str}
 
 
 def _partition(
@@ -171,7 +141,7 @@ def _saving(family: Family, entries: list[_Entry]) -> float:
 
 
 def _without(family: Family, entries: list[_Entry]) -> list[_Entry]:
-    """The entries for the next level. Ranges copy theirs, so they stop here: else copies multiply."""
+    """The entries for the next level. Ranges stop here, or their copies would multiply."""
     if family[0] is Test.RANGE:
         return [_Entry(entry.rule, {}) for entry in entries]
     return [
@@ -210,4 +180,4 @@ def _union(lookups: list[Selector[Any]], rest: Sequence[Candidate]) -> Selector[
 
 
 def _merged(parts: list[Sequence[Candidate]]) -> Sequence[Candidate]:
-    return parts[0] if len(parts) == 1 else sorted(set().union(*parts), key=_RANK)
+    return parts[0] if len(parts) == 1 else sorted(set().union(*parts), key=RANK)

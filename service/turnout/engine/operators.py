@@ -12,8 +12,9 @@ from business_rules.operators import (
     StringType,
 )
 
-from turnout.engine.values import KINDS, LARGEST_NUMBER, Unusable, kind, readable, wrong
+from turnout.engine.values import LARGEST_NUMBER, Unusable, kind, readable, wrong
 from turnout.language.tree import Const, Kind, Operator
+from turnout.language.values import KINDS
 
 _CLASSES = (
     (NumericType, Kind.NUMBER),

@@ -1,13 +1,12 @@
 """One node's decision: facts first, then the route, then the effects. Every engine shares it."""
 
+from bisect import insort
 from collections.abc import Iterable
 from typing import Any
 
-from msgspec import Struct
-
-from turnout.engine.base import Candidate, Engine
+from turnout.engine.base import RANK, Candidate, Engine, Settler
 from turnout.engine.decision import Action, Branch, Decision, Outcome, Problem
-from turnout.engine.facts import Settler, cause_keys, rules_behind
+from turnout.engine.facts import cause_keys, with_causes
 from turnout.engine.interpreter import CountedLoop
 from turnout.engine.returned import as_object, returning
 from turnout.engine.scope import Evaluator, Scope
@@ -57,39 +56,6 @@ def prepare(rule: Rule, ruleset: RuleSet, engine: Engine) -> Step:
     )
 
 
-class _Effects(Struct):
-    """What the rules that hold have added so far, and what is keeping the decision open."""
-
-    rules: list[Step] = []
-    output: dict[str, Any] = {}
-    actions: list[Action] = []
-    branches: list[Branch] = []
-    unknowns: list[Unknown] = []
-
-    def add(self, step: Step, verdict: Verdict, scope: Scope) -> None:
-        if not (step.node or step.actions) and step.output.keys() <= self.output.keys():
-            return  # Higher rules have set all that it would, so its verdict does not matter.
-        if isinstance(verdict, Unknown):
-            self.unknowns.append(verdict)
-            return
-        if step.id:
-            self.rules.append(step)
-        for key, value in step.output.items():
-            if key not in self.output:
-                self.output[key] = self._known(value(scope))
-        for name, params in step.actions:
-            self.actions.append(Action(name, self._known(params(scope))))
-        if step.branches:
-            payloads = [{}] if step.payloads is None else self._known(step.payloads(scope)) or []
-            self.branches = [Branch(n, dict(each)) for each in payloads for n in step.branches]
-
-    def _known(self, value: Any) -> Any:
-        if isinstance(value, Unknown):
-            self.unknowns.append(value)
-            return None
-        return value
-
-
 class Fork:
     def __init__(
         self,
@@ -126,33 +92,39 @@ class Fork:
         return self._conclude(self._default, True, scope)
 
     def _conclude(self, decider: Step, verdict: Verdict, scope: Scope) -> Decision:
-        effects = _Effects()
-        waiting = True
-        for step in self._effects(scope) if self._effects else ():
-            holds = step.test(scope)
-            if holds is not False:
-                if waiting and decider.rank < step.rank:
-                    effects.add(decider, verdict, scope)
-                    waiting = False
-                effects.add(step, holds, scope)
-        if waiting:
-            effects.add(decider, verdict, scope)
-        if effects.unknowns:
-            return blocked(self._ruleset, Unknown(*effects.unknowns))
-        fired: list[Any] = effects.rules
-        if scope.causes:
-            fired = [rule for _, rule in sorted(rules_behind(fired, scope).items())]
-        return Decision(
-            Outcome.FAN_OUT if decider.branches else ROUTED,
-            self._ruleset.version,
-            self._ruleset.digest,
-            decider.node,
-            decider.id,
-            [rule.id for rule in fired],
-            effects.output,
-            effects.actions,
-            effects.branches,
-        )
+        """Merges, by rank, what the deciding rule and the rules that only add effects give."""
+        steps = [*self._effects(scope)] if self._effects else []
+        if decider.id:
+            insort(steps, decider, key=RANK)
+        ruleset = self._ruleset
+        decision = Decision(ROUTED, ruleset.version, ruleset.digest, decider.node, decider.id)
+        output, fired = decision.output, []
+        produced: list[Any] = []  # Anything unknown in here blocks the decision.
+        for step in steps:
+            holds = verdict if step is decider else step.test(scope)
+            if holds is False:
+                continue
+            if not (step.actions or step.node) and step.output.keys() <= output.keys():
+                continue  # Higher rules have set all that it would, so its verdict does not matter.
+            if holds is not True:
+                produced.append(holds)
+                continue
+            fired.append(step)
+            for key in step.output:
+                if key not in output:
+                    output[key] = step.output[key](scope)
+            for name, evaluate_params in step.actions:
+                produced.append(params := evaluate_params(scope))
+                decision.actions.append(Action(name, params))
+        payloads = decider.payloads(scope) if decider.payloads and verdict is True else [{}]
+        produced += (payloads, *output.values())
+        if Unknown in map(type, produced):
+            return blocked(ruleset, Unknown(*[x for x in produced if type(x) is Unknown]))
+        if decider.branches:
+            decision.outcome = Outcome.FAN_OUT
+            decision.branches = [Branch(n, dict(p)) for p in payloads for n in decider.branches]
+        decision.fired = with_causes(fired, scope) if scope.causes else [step.id for step in fired]
+        return decision
 
 
 def blocked(ruleset: RuleSet, unknown: Unknown) -> Decision:

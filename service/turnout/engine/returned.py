@@ -29,7 +29,9 @@ def as_object(fields: Mapping[str, Expr]) -> Expr:
 
 def returning(expr: Expr, engine: Engine) -> Evaluator:
     if isinstance(expr, Const):
-        constant = expr.value
+        constant = msgspec.to_builtins(expr.value)
+        if type(constant) is dict and {list, dict}.isdisjoint(map(type, constant.values())):
+            return lambda _: constant.copy()
         return lambda _: msgspec.to_builtins(constant)
     evaluator = engine.evaluator(expr)
     if expr.kind in (Kind.STRING, Kind.NUMBER, Kind.BOOLEAN):

@@ -8,19 +8,19 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from turnout import language
 from turnout.engine.base import Engine
 from turnout.engine.compiled import CompiledEngine
 from turnout.engine.decision import Decision, Outcome
 from turnout.engine.durable import DurableEngine
 from turnout.engine.explain import Explanation, explain_decision
-from turnout.engine.facts import settler
+from turnout.engine.facts import Chaining
 from turnout.engine.procedure import Fork, prepare
 from turnout.engine.reads import Reads, reads_by_node
 from turnout.engine.scope import Scope
 from turnout.engine.states import plain_state
 from turnout.engine.values import FOREIGN, Unusable, conform
 from turnout.errors import InvalidRequest
+from turnout.language import read
 from turnout.language.model import START, RuleSet
 from turnout.language.tree import Kind
 
@@ -49,12 +49,12 @@ class Router:
             raise InvalidRequest(_unknown("engine", engine, ENGINES))
         self.ruleset = ruleset
         backend = ENGINES[engine]()
-        settlers = [settler(stratum, backend) for stratum in ruleset.strata]
+        chaining = Chaining(ruleset.strata, backend)
         steps = {rule.rank: prepare(rule, ruleset, backend) for rule in ruleset.rules if rule.at}
         self._stops: dict[str, _Stop] = {}
         for node, reads in reads_by_node(ruleset).items():
             here = [steps[rule.rank] for rule in ruleset.rules_at[node]]
-            fork = Fork(ruleset, node, here, [settlers[n] for n in reads.strata], backend)
+            fork = Fork(ruleset, node, here, chaining.settlers(reads.strata), backend)
             self._stops[node] = _Stop(fork, reads, not (reads.path or reads.clock))
         self._labels = {
             name: {"", *(label.name for label in classifier.labels)}
@@ -73,7 +73,7 @@ class Router:
         """Where the run goes once `node` has finished.
 
         `state` is a dict, a dataclass or a pydantic model. `path` is the nodes finished since
-        START, ending with `node`. It and `now` may be left out where no rule at the node reads them.
+        START, ending with `node`. It and `now` may be left out where no rule reads them.
         """
         if explain:
             explanation = self.explain(state, node, path, labels, now)
@@ -87,7 +87,7 @@ class Router:
             if len(scope.path) >= self.ruleset.max_steps:
                 return Decision(Outcome.STEP_LIMIT, self.ruleset.version, self.ruleset.digest)
         decision = stop.fork.decide(scope)
-        # Converting a dict costs more than deciding, so it waits until a rule meets an object in it.
+        # Converting a dict costs more than deciding, so that waits until a rule meets an object.
         if decision.outcome is _INVALID_STATE and _met_an_object(decision):
             return stop.fork.decide(self._scope(stop, plain_state(state), node, path, labels, now))
         return decision
@@ -160,7 +160,7 @@ class Router:
 
 def load(file: str | Path, engine: EngineName = "compiled") -> Router:
     """Load one rule file. A bad one raises `RuleError`, with every error in it."""
-    return Router(language.read(Path(file)), engine)
+    return Router(read(Path(file)), engine)
 
 
 def _moment(now: datetime | str | None, node: str) -> datetime:

@@ -44,9 +44,10 @@ def _as_builtin(value: Any) -> Any:
         return value.model_dump()
     if hasattr(value, "tolist"):  # NumPy's scalars and arrays
         return value.tolist()
-    for shape, builtin in ((str, str), (Mapping, dict), (Sequence, list)):
-        if isinstance(value, shape):
-            return builtin(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Sequence):
+        return str(value) if isinstance(value, str) else list(value)
     raise TypeError(f"it holds a `{type(value).__name__}`")
 
 

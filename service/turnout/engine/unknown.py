@@ -13,7 +13,7 @@ from turnout.engine.decision import Problem
 class Masked(Enum):
     """Stands in a recorded state for a value that was never stored. No rule can read it."""
 
-    MASKED = "masked"
+    MASKED = "[masked]"
 
 
 MASKED = Masked.MASKED

@@ -1,27 +1,16 @@
 """What a value must be before a rule may use it."""
 
 import sys
-from datetime import datetime, timedelta
+from datetime import datetime
 from math import isfinite
 from typing import Any
 
 from turnout.engine.unknown import MASKED
 from turnout.language.tree import Kind
-from turnout.language.values import parse_datetime
+from turnout.language.values import KINDS, parse_datetime
 
 LARGEST_NUMBER = sys.float_info.max
 
-# Exact types: a boolean is no number, and a subclass may behave in any way.
-KINDS: dict[type, Kind] = {
-    str: Kind.STRING,
-    int: Kind.NUMBER,
-    float: Kind.NUMBER,
-    bool: Kind.BOOLEAN,
-    list: Kind.LIST,
-    dict: Kind.OBJECT,
-    datetime: Kind.DATETIME,
-    timedelta: Kind.DURATION,
-}
 READABLE_TYPES = frozenset({*KINDS, type(None)})
 # Starts the name of a type that JSON lacks.
 FOREIGN = "a Python "
@@ -98,7 +87,7 @@ def lookup(container: Any, key: Any) -> Any:
         raise wrong(key, "a string or a whole number")
     if container is None:
         return None
-    if type(key) is str:
+    if isinstance(key, str):
         if type(container) is not dict:
             raise wrong(container, Kind.OBJECT.value)
         return container.get(key)
