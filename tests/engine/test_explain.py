@@ -52,7 +52,9 @@ def test_it_names_what_blocks_the_decision():
     ("when", "reason"),
     [
         ("any(i.n > 1 for i in items)", "any(i.n > 1 for i in items) is true: items[1].n is 2"),
-        ("has_word(q, 'sum')", 'has_word(q, "sum") is false: q is "Summary"'),
+        ("has_word(q, 'sum')", 'q "Summary" has no word of "sum"'),
+        ("matches(q, r'\\bS')", 'q "Summary" matches /\\bS/'),
+        ("matches(q, 'x') or matches(q, 'z')", 'q "Summary" matches none of 2 patterns'),
         ("q not in ['a']", 'q "Summary" is not in ["a"]'),
         ("note is None", "note is absent"),
         ("len(items) > 1", "len(items) 2 > 1"),

@@ -1,29 +1,19 @@
 """Why a decision went where it did, and why not elsewhere."""
 
-from collections.abc import Iterable, Sequence
-from datetime import timedelta
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
-from turnout.engine.decision import Decision, Outcome, Problem
-from turnout.engine.interpreter import Frame, evaluate
+from turnout.engine.decision import Decision, Outcome
+from turnout.engine.interpreter import evaluate
+from turnout.engine.phrases import MOST_NAMED, listed, phrase_leaf, phrase_reason, phrase_unmatched
 from turnout.engine.procedure import Step
-from turnout.engine.returned import plain_copy
 from turnout.engine.scope import Scope
-from turnout.engine.unknown import Missing, Reason, Unknown, Unlabelled, Verdict
-from turnout.engine.values import Unusable, type_name
-from turnout.engine.work import OutOfWork, Work
+from turnout.engine.unknown import Unknown, Verdict
 from turnout.language import tree
 from turnout.language.model import Rule, RuleSet
-from turnout.language.render import render
-from turnout.language.tree import Call, Const, Expr, Kind
-
-_LONGEST_VALUE = 60
-_LONGEST_EXPRESSION = 160
-_MOST_NAMED = 6
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+from turnout.language.tree import Const, Expr
 
 
 class Line(Struct):
@@ -64,13 +54,13 @@ def _destination(decision: Decision, ruleset: RuleSet) -> str:
         case Outcome.STEP_LIMIT:
             return f"step_limit: the run has taken {ruleset.max_steps} steps"
         case Outcome.INVALID_STATE:
-            return f"invalid_state: {_listed(map(_phrase, decision.problems))}"
+            return f"invalid_state: {listed(map(phrase_reason, decision.problems))}"
         case Outcome.NEEDS_INPUT:
-            return f"needs_input: {_listed(decision.missing)}"
+            return f"needs_input: {listed(decision.missing)}"
         case Outcome.NEEDS_CLASSIFICATION:
             return f"needs_classification: {decision.classifier}"
         case Outcome.FAN_OUT:
-            return f"{_listed(branch.node for branch in decision.branches)}, then {decision.node}"
+            return f"{listed(branch.node for branch in decision.branches)}, then {decision.node}"
     if decision.classifier:
         return f"{decision.node} (the fallback, as {decision.classifier} has no label)"
     return decision.node if decision.rule else f"{decision.node} (the default)"
@@ -115,7 +105,7 @@ class _Narrator:
             for expr in rule.expressions():
                 self._mention_facts(expr)
         if isinstance(verdict, Unknown):
-            return Line("unknown", rule.id, _listed(sorted(map(_phrase, verdict.reasons()))))
+            return Line("unknown", rule.id, listed(sorted(map(phrase_reason, verdict.reasons()))))
         return Line("yes" if verdict else "no", rule.id, self._why(condition, verdict))
 
     def _why(self, condition: Expr, verdict: bool) -> str:
@@ -129,39 +119,15 @@ class _Narrator:
                 agreeing = [part for part in operands if evaluate(part, self._scope) is verdict]
                 if isinstance(condition, tree.Or) == verdict:
                     agreeing = agreeing[:1]
-                said = [self._why(part, verdict) for part in agreeing[:_MOST_NAMED]]
-                said += ["so on"] * (len(agreeing) > _MOST_NAMED)
+                elif not verdict and (together := phrase_unmatched(operands, self._scope)):
+                    return together
+                said = [self._why(part, verdict) for part in agreeing[:MOST_NAMED]]
+                said += ["so on"] * (len(agreeing) > MOST_NAMED)
                 return " and ".join(dict.fromkeys(x for x in said if x != "always"))
         self._mention_facts(condition)
-        try:
-            return self._leaf(condition, verdict, Frame(self._scope, Work()))
-        except OutOfWork:
-            return _is(condition, verdict)
-
-    def _leaf(self, leaf: Expr, verdict: bool, frame: Frame) -> str:
-        match leaf:
-            case tree.FactRef():
-                return self._fact(leaf, verdict)
-            case tree.Path() | tree.Get():
-                return f"{frame.locate(leaf)} is {_shown(verdict)}"
-            case tree.IsNull(operand=operand):
-                return f"{_named(operand, frame)} is {'absent' if verdict else 'present'}"
-            case Call(function="truth", args=(Expr(kind=Kind.LIST) as items,)):
-                return f"{_named(items, frame)} is {'not empty' if verdict else 'empty'}"
-            case Call(function="==" | "!=" as sign, args=(left, right)):
-                return _equality(left, right, verdict == (sign == "=="), frame)
-            case tree.Operator(name="equal_to", subject=left, value=Expr() as right):
-                return _equality(left, right, verdict, frame)
-            case Call(function=sign, args=(left, right)) if sign in _OPPOSITE:
-                sign = sign if verdict else _OPPOSITE[sign]
-                return f"{_valued(left, frame)} {sign} {_valued(right, frame)}"
-            case Call(function="in", args=(item, container)):
-                relation = "is in" if verdict else "is not in"
-                return f"{_valued(item, frame)} {relation} {_valued(container, frame)}"
-            case tree.Quantifier() if verdict != leaf.every:
-                turn = next(turn for turn, said in frame.verdicts(leaf) if said is verdict)
-                return _with_values(_is(leaf, verdict), leaf.over.element, turn or frame)
-        return _with_values(_is(leaf, verdict), leaf, frame)
+        if isinstance(condition, tree.FactRef):
+            return self._fact(condition, verdict)
+        return phrase_leaf(condition, verdict, self._scope)
 
     def _fact(self, fact: tree.FactRef, value: bool) -> str:
         said = f"facts.{fact.name}" if value else f"facts.{fact.name} is false"
@@ -184,76 +150,3 @@ class _Narrator:
                 setter = self._scope.causes.get(part.name)
                 rules = self._ruleset.facts[part.name].rules
                 self._queue += [r for r in rules if not setter or r.rank <= setter[0].rank]
-
-
-def _equality(left: Expr, right: Expr, equal: bool, frame: Frame) -> str:
-    if isinstance(left, Const):
-        left, right = right, left
-    if equal:
-        return f"{_named(left, frame)} is {_valued(right, frame)}"
-    return f"{_named(left, frame)} is {_shown(frame.value(left))}, not {_valued(right, frame)}"
-
-
-def _with_values(sentence: str, expr: Expr, frame: Frame) -> str:
-    """The sentence, then what each outermost read in the expression saw."""
-    seen = {}
-    pending = [expr]
-    for part in pending:
-        if isinstance(part, tree.Path | tree.Get | tree.FactRef | tree.Label | tree.Now):
-            value = frame.value(part)
-            if not isinstance(value, Unknown):
-                seen[_named(part, frame)] = _shown(value)
-        elif isinstance(part, tree.Comprehension):
-            pending.append(part.loops[0].source)
-        else:
-            pending += part.children()
-    values = _listed(f"{name} is {value}" for name, value in seen.items())
-    return f"{sentence}: {values}" if seen else sentence
-
-
-def _is(expr: Expr, verdict: bool) -> str:
-    return f"{_cut(render(expr), _LONGEST_EXPRESSION)} is {_shown(verdict)}"
-
-
-def _named(expr: Expr, frame: Frame) -> str:
-    return _cut(render(expr) if type(expr) is tree.Get else frame.locate(expr), _LONGEST_EXPRESSION)
-
-
-def _valued(expr: Expr, frame: Frame) -> str:
-    """`order.amount 900`, or only the value where the rule spells it out."""
-    if isinstance(expr, Call) and expr.function in ("days", "hours", "minutes"):
-        return render(expr)
-    value = _shown(frame.value(expr))
-    return value if isinstance(expr, Const) and not expr.name else f"{_named(expr, frame)} {value}"
-
-
-def _shown(value: Any) -> str:
-    if type(value) is timedelta:
-        return f"({value})"
-    try:
-        return _cut(msgspec.json.encode(plain_copy(value, Work())).decode(), _LONGEST_VALUE)
-    except (Unusable, OutOfWork, UnicodeEncodeError):
-        return f"({type_name(value)})"
-
-
-def _cut(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 3] + "..."
-
-
-def _listed(phrases: Iterable[str]) -> str:
-    listed = list(phrases)
-    more = [f"and {len(listed) - _MOST_NAMED} more"] * (len(listed) > _MOST_NAMED)
-    return ", ".join(listed[:_MOST_NAMED] + more)
-
-
-def _phrase(reason: Reason) -> str:
-    match reason:
-        case Problem(got="masked"):
-            return f"{reason.path} is masked"
-        case Problem():
-            return f"{reason.path}: expected {reason.expected}, got {reason.got}"
-        case Missing():
-            return f"{reason.path} is missing"
-        case Unlabelled():
-            return f"{reason.classifier} is not classified yet"
-    return f"{reason.classifier} has no label"

@@ -59,7 +59,7 @@ def _prepare(stratum: Stratum, engine: Engine) -> "Assignment | _AddedTo":
     fact = stratum.facts[0]
     if stratum.cyclic or any(fact.name in rule.adds for rule in fact.rules):
         return _AddedTo(stratum, engine)
-    values = [_as_kind(rule.sets[fact.name], fact) for rule in fact.rules]
+    values = [as_kind(rule.sets[fact.name], fact) for rule in fact.rules]
     rules = [
         _derivation(rule, rule.condition, [value], engine)
         for rule, value in zip(fact.rules, values, strict=True)
@@ -174,7 +174,7 @@ def _derivation(rule: Rule, condition: Expr, values: Iterable[Expr], engine: Eng
     return Derivation(rule.id, rule.rank, condition, test, cause_keys(rule), evaluators)
 
 
-def _as_kind(expr: Expr, fact: Fact) -> Expr:
+def as_kind(expr: Expr, fact: Fact) -> Expr:
     """A read that checks the value, where its kind could not be settled at load."""
     return expr if fact.start.kind in (expr.kind, Kind.ANY) else Path(fact.start.kind, expr, ())
 

@@ -6,7 +6,7 @@ no such form demands nothing, so a guard may let too many rules through but neve
 """
 
 import re
-from enum import Enum, auto
+from enum import IntEnum, auto
 from itertools import product
 from math import inf
 from typing import Any
@@ -20,7 +20,7 @@ from turnout.language.tree import Call, Const, Expr, Kind, Operator
 _MOST_COMBINATIONS = 32
 
 
-class Test(Enum):
+class Test(IntEnum):
     """How a subject is looked up, and so what a demand's key is."""
 
     TEXT = auto()  # the string that it equals

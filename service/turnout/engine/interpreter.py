@@ -22,7 +22,7 @@ from turnout.engine.unknown import (
     negate,
 )
 from turnout.engine.values import Unusable, conform, kind, lookup
-from turnout.engine.work import Operation, OutOfWork, Work, is_charged, is_pairwise
+from turnout.engine.work import Operation, OutOfWork, Work, is_charged, is_pairwise, repeats
 from turnout.language import tree
 from turnout.language.render import render, render_key
 from turnout.language.tree import Expr, Kind
@@ -180,9 +180,7 @@ class Frame(Struct):
         if isinstance(items, Unknown):
             yield None, items
             return
-        if self.loops:
-            self.work.nested_loop(items)
-        for index, item in enumerate(items):
+        for index, item in enumerate(self.work.loop(items, len(self.loops), repeats(loop))):
             bound = {**self.bound, loop.name: Element(item, index, loop.source, self)}
             if isinstance(loop, CountedLoop):
                 bound["index"] = Element(index, index, loop.source, self)

@@ -12,7 +12,7 @@ from turnout.engine.returned import as_object, returning
 from turnout.engine.scope import Evaluator, Scope
 from turnout.engine.unknown import Missing, Unclassifiable, Unknown, Unlabelled, Verdict
 from turnout.language.model import END, Rule, RuleSet
-from turnout.language.tree import And, Call, Comprehension, Const, Kind
+from turnout.language.tree import TRUE, And, Call, Comprehension, Expr, Kind
 
 ROUTED = Outcome.ROUTED
 
@@ -28,10 +28,16 @@ class Step(Candidate, eq=False):
     only_routes: bool = False  # to one node, with no effects and on no facts
 
 
+def condition_of(rule: Rule) -> Expr:
+    """A `for_each` over an empty list makes its rule false."""
+    if rule.for_each is None:
+        return rule.condition
+    return And(Kind.BOOLEAN, (rule.condition, Call(Kind.BOOLEAN, "truth", (rule.for_each,))))
+
+
 def prepare(rule: Rule, ruleset: RuleSet, engine: Engine) -> Step:
-    condition, output, payloads = rule.condition, rule.output, None
+    condition, output, payloads = condition_of(rule), rule.output, None
     if rule.for_each is not None:
-        condition = And(Kind.BOOLEAN, (condition, Call(Kind.BOOLEAN, "truth", (rule.for_each,))))
         each = CountedLoop("item", rule.for_each, None)
         output, payloads = (
             {},
@@ -73,7 +79,7 @@ class Fork:
         self._routes = engine.selector(routes, first_match=True)
         self._effects = engine.selector(effects, first_match=False) if effects else None
         default, last = ruleset.nodes[node].default, len(ruleset.rules)
-        self._default = Step("", last, Const(Kind.BOOLEAN, True), lambda _: True, (), default)
+        self._default = Step("", last, TRUE, lambda _: True, (), default)
 
     def decide(self, scope: Scope) -> Decision:
         for settle in self._settlers:

@@ -32,7 +32,6 @@ ENGINES: dict[str, type[Engine]] = {
 }
 
 _NO_LABELS: Mapping[str, str] = {}
-_INVALID_STATE = Outcome.INVALID_STATE
 
 
 class _Stop(Struct):
@@ -84,13 +83,7 @@ class Router:
             scope = Scope(state, (), _NO_LABELS, None, self.ruleset.classifiers)
         else:
             scope = self._scope(stop, state, node, path, labels, now)
-            if len(scope.path) >= self.ruleset.max_steps:
-                return Decision(Outcome.STEP_LIMIT, self.ruleset.version, self.ruleset.digest)
-        decision = stop.fork.decide(scope)
-        # Converting a dict costs more than deciding, so that waits until a rule meets an object.
-        if decision.outcome is _INVALID_STATE and _met_an_object(decision):
-            return stop.fork.decide(self._scope(stop, plain_state(state), node, path, labels, now))
-        return decision
+        return self._decide(stop, scope)
 
     def explain(
         self,
@@ -101,12 +94,9 @@ class Router:
         now: datetime | str | None = None,
     ) -> Explanation:
         """The decision, with each rule that was considered and the values that it saw."""
-        decision = self.decide(state, node, path, labels, now)
         stop = self._stop(node)
         scope = self._scope(stop, state, node, path, labels, now)
-        if _met_an_object(stop.fork.decide(scope)):
-            scope = self._scope(stop, plain_state(state), node, path, labels, now)
-            stop.fork.decide(scope)
+        decision = self._decide(stop, scope)
         return explain_decision(self.ruleset, node or START, stop.fork.steps, decision, scope)
 
     def reads_path(self, node: str) -> bool:
@@ -114,6 +104,16 @@ class Router:
 
     def reads_clock(self, node: str) -> bool:
         return self._stop(node).reads.clock
+
+    def _decide(self, stop: _Stop, scope: Scope) -> Decision:
+        if scope.path and len(scope.path) >= self.ruleset.max_steps:
+            return Decision(Outcome.STEP_LIMIT, self.ruleset.version, self.ruleset.digest)
+        decision = stop.fork.decide(scope)
+        # Converting a dict costs more than deciding, so that waits until a rule meets an object.
+        if decision.problems and any(found.got.startswith(FOREIGN) for found in decision.problems):
+            scope.state, scope.causes = plain_state(scope.state), {}
+            return stop.fork.decide(scope)
+        return decision
 
     def _stop(self, node: str) -> _Stop:
         if stop := self._stops.get(node or START):
@@ -171,10 +171,6 @@ def _moment(now: datetime | str | None, node: str) -> datetime:
     except Unusable as error:
         raise InvalidRequest(f"`now` must be {error.expected}") from None
     return moment
-
-
-def _met_an_object(decision: Decision) -> bool:
-    return any(problem.got.startswith(FOREIGN) for problem in decision.problems)
 
 
 def _unknown(what: str, name: object, known: Any) -> str:

@@ -68,7 +68,7 @@ def conform(value: Any, expected: Kind, options: tuple[Any, ...] | None) -> Any:
     if options is not None:
         for chosen in readable(value) if found is Kind.LIST else (value,):
             if chosen not in options:
-                listed = ", ".join(map(str, options))
+                listed = ", ".join(map(str, options[:12])) + ", ..." * (len(options) > 12)
                 raise Unusable(f"one of {listed}", f"another {type_name(chosen)}")
     return value
 

@@ -5,6 +5,7 @@ that grows only in step with the state is free; work that multiplies is charged.
 """
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 from turnout import limits
@@ -19,6 +20,7 @@ from turnout.language.tree import (
     Operator,
     Path,
     State,
+    walk,
 )
 
 CHARACTERS_PER_UNIT = 256
@@ -46,18 +48,24 @@ class OutOfWork(Exception):
 
 
 class Work:
-    __slots__ = ("left",)
+    __slots__ = ("left", "lengths")
 
     def __init__(self) -> None:
         self.left = limits.EXPRESSION_WORK
+        self.lengths: list[int] = []  # of the loops that are running, outermost first
 
     def spend(self, units: int) -> None:
         self.left -= units
         if self.left < 0:
             raise OutOfWork
 
-    def nested_loop(self, items: list[Any]) -> list[Any]:
-        self.spend(len(items))
+    def loop(self, items: list[Any], depth: int, repeats: bool) -> list[Any]:
+        self.lengths[depth:] = [len(items)]
+        if depth:
+            self.spend(len(items))
+            # Every pair of two lists: the total is known now, so there is no need to get there.
+            if repeats and prod(self.lengths) > limits.EXPRESSION_WORK:
+                raise OutOfWork
         return items
 
     def use(self, value: Any) -> Any:
@@ -73,6 +81,11 @@ def size(value: Any) -> int:
     if type(value) is str:
         return len(value) // CHARACTERS_PER_UNIT
     return len(value) // ELEMENTS_PER_UNIT if type(value) in (list, dict) else 0
+
+
+def repeats(loop: Loop) -> bool:
+    """Whether the loop goes over the same list on every turn of the loops around it."""
+    return not any(isinstance(part, Local) for part in walk(loop.source))
 
 
 def is_pairwise(operation: Operation) -> bool:

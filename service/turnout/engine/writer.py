@@ -20,7 +20,7 @@ from turnout.engine.templates import (
     TEXT_OPERATORS,
 )
 from turnout.engine.words import constant_words
-from turnout.engine.work import Operation, is_charged, is_pairwise
+from turnout.engine.work import Operation, is_charged, is_pairwise, repeats
 from turnout.language import tree
 from turnout.language.tree import Const, Expr, Kind
 
@@ -192,10 +192,13 @@ class Writer:
         """A helper function with plain `for` statements, which outrun a generator."""
         outer_loops, outer_locals = self._loops, self._locals
         arguments = ", ".join(["scope", "state", "work", *outer_locals.values()])
+        parts = tree.walk(comprehension)
+        nests = sum(len(part.loops) for part in parts if isinstance(part, tree.Comprehension)) > 1
         lines: list[str] = []
         for depth, loop in enumerate(comprehension.loops):
             source = self.write(loop.source)
-            source = f"work.nested_loop({source})" if self._loops else source
+            if self._loops or nests:
+                source = f"work.loop({source}, {len(self._loops)}, {repeats(loop)})"
             target = f"x{len(self._loops)}"
             self._loops, self._locals = (*self._loops, loop), {**self._locals, loop.name: target}
             if isinstance(loop, CountedLoop):
