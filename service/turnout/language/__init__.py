@@ -2,7 +2,14 @@
 
 from turnout.language.describe import describe
 from turnout.language.diagnostics import Diagnostic, RuleError, Source
-from turnout.language.files import digest_of, is_rule_file, parse, read, rule_files
+from turnout.language.files import (
+    collector_paused,
+    digest_of,
+    is_rule_file,
+    parse,
+    read,
+    rule_files,
+)
 from turnout.language.graph import Edge, edges
 from turnout.language.lint import lint
 from turnout.language.model import END, START, RuleSet
@@ -16,6 +23,7 @@ __all__ = [
     "RuleError",
     "RuleSet",
     "Source",
+    "collector_paused",
     "describe",
     "digest_of",
     "edges",

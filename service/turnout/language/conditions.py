@@ -9,11 +9,12 @@ from turnout.language.document import Where
 from turnout.language.entry import BROKEN, NO_VARIABLES, Entry
 from turnout.language.expressions import read_name
 from turnout.language.inputs import split_name
-from turnout.language.kinds import check_among, described
+from turnout.language.kinds import described, possible_kinds
 from turnout.language.mistakes import Mistake, a
 from turnout.language.operations import Operations
 from turnout.language.operators import NEGATIONS, OPERATOR_NAMES, OPERATORS, takes_value
 from turnout.language.scope import constant
+from turnout.language.signatures import resolve_operator
 from turnout.language.tree import Const, Expr, Kind
 from turnout.limits import EXPRESSION_DEPTH
 
@@ -64,8 +65,8 @@ def _subject(operations: Operations, name: str) -> Expr:
 
 
 def _operator(operations: Operations, name: str, operands: list[Expr]) -> Expr:
-    fitting = operations.fitting(OPERATORS[name], operands)
-    if not fitting:
+    kinds = resolve_operator(name, tuple(map(possible_kinds, operands)))
+    if not kinds:
         forms = ", or ".join(" and ".join(map(a, each)) for each in OPERATORS[name])
         hint = f"`{name}` takes {forms}"
         if operands[0].kind is Kind.BOOLEAN:
@@ -74,28 +75,17 @@ def _operator(operations: Operations, name: str, operands: list[Expr]) -> Expr:
             hint = "compare datetimes in a `when` expression"
         predicate = f"applies `{name}` to {' and '.join(map(described, operands))}"
         raise Mistake("type-mismatch", predicate, hint)
-    subject, *rest = operations.settle_all(fitting, operands)
+    subject, *rest = map(operations.settle, operands, kinds)
     value = rest[0] if rest else None
     if isinstance(value, Const):
-        _check_options(operations, name, subject, value)
+        _check_options(operations, name, subject, value.value)
     pattern = operations.pattern(rest[0]) if name == "matches_regex" else None
     return tree.Operator(Kind.BOOLEAN, name, subject, value, pattern)
 
 
-def _check_options(operations: Operations, name: str, subject: Expr, value: Const) -> None:
-    if name == "equal_to":
-        operations.check_options(subject, [value.value])
-    elif name == "equal_to_case_insensitive":
-        if options := operations.options(subject):
-            check_among(subject, [*map(_folded, options)], [_folded(value.value)])
-    elif (
-        subject.kind is Kind.LIST
-        and (each := operations.declared_element(subject))
-        and each.options
-    ):
-        values = [value.value] if name == "contains" else value.value
-        check_among(subject, [*map(_folded, each.options)], map(_folded, values))
-
-
-def _folded(value: Any) -> Any:
-    return value.lower() if type(value) is str else value
+def _check_options(operations: Operations, name: str, subject: Expr, value: Any) -> None:
+    if name.startswith("equal_to"):
+        operations.check_options(subject, [value], blind=name != "equal_to")
+    elif subject.kind is Kind.LIST:
+        values = [value] if name == "contains" else value
+        operations.check_element_options(subject, values, blind=True)

@@ -12,7 +12,7 @@ from turnout.language.model import END, Classifier, Input, LabelDefinition, Node
 from turnout.language.render import RESERVED_NAMES, render_value
 from turnout.language.rules import BUILT_IN_ACTIONS
 from turnout.language.scope import constant
-from turnout.language.tree import Const, Expr, Kind
+from turnout.language.tree import Const, Expr, Kind, Options
 
 
 def declare_input(entry: Entry, spec: str | dict[str, Any]) -> None:
@@ -44,7 +44,7 @@ def declare_input(entry: Entry, spec: str | dict[str, Any]) -> None:
         entry.report((), mistake, key=True)
 
 
-def _options(entry: Entry, kind: Kind, options: list[Any]) -> tuple[Any, ...] | None:
+def _options(entry: Entry, kind: Kind, options: list[Any]) -> Options | None:
     """The options of a list are those of its elements."""
     kind = constant(options[0]).kind if kind is Kind.LIST else kind
     if kind not in (Kind.STRING, Kind.NUMBER):
@@ -57,10 +57,10 @@ def _options(entry: Entry, kind: Kind, options: list[Any]) -> tuple[Any, ...] | 
             hint = "put it in quotes" * (kind is Kind.STRING)
             entry.error(("options", index), "type-mismatch", predicate, hint)
             return None
-    return tuple(dict.fromkeys(options))
+    return Options(dict.fromkeys(options))
 
 
-def _default(entry: Entry, kind: Kind, options: tuple[Any, ...] | None, value: Any) -> Const | None:
+def _default(entry: Entry, kind: Kind, options: Options | None, value: Any) -> Const | None:
     if value is None:
         return None
     default = entry.typed(("default",), constant(value), kind)

@@ -88,15 +88,13 @@ def _read(operations: Operations, base: Expr, steps: Sequence[Expr]) -> Expr:
         return base
     steps = list(steps)
     for index, step in enumerate(steps):
-        if step.kind is not Kind.STRING or type(step) is not Const:
+        if not (type(step) is Const and type(step.value) in (str, int)):
             # A computed key may be any key, so the rule reads all of what holds it.
-            holder = operations.path(base, tuple(steps[:index]))
-            operations.check_step(holder, step)
-            if holder.kind is not Kind.ANY:
-                kind = Kind.NUMBER if holder.kind is Kind.LIST else Kind.STRING
-                steps[index] = operations.expect(step, kind)
-    if steps and isinstance(base, Local):
-        operations.check_step(Path(base.kind, base, ()), steps[0])
+            steps[index] = operations.checked_step(
+                operations.path(base, tuple(steps[:index])), step
+            )
+    if isinstance(base, Local):
+        operations.checked_step(Path(base.kind, base, ()), steps[0])
     return operations.path(base, tuple(steps))
 
 
@@ -206,20 +204,21 @@ class ExpressionChecker:
         return self._operations.call(_SYMBOLS[type(node.op)], operands)
 
     def _comparison(self, node: ast.Compare) -> Expr:
-        compare = self._operations.compare
         if len(node.ops) == 1:
-            left, right = self._visit(node.left), self._visit(node.comparators[0])
-            return compare(_SYMBOLS[type(node.ops[0])], left, right)
+            return self._compare(node.ops[0], node.left, node.comparators[0])
         # A chain holds its middle operands twice, so chains inside chains would double each time.
         if self._in_chain:
             raise Mistake("unsupported", "has a chained comparison inside another", "write `and`")
         self._in_chain = True
         try:
-            operands = [self._visit(each) for each in (node.left, *node.comparators)]
+            links = map(self._compare, node.ops, (node.left, *node.comparators), node.comparators)
+            return tree.And(Kind.BOOLEAN, tuple(links))
         finally:
             self._in_chain = False
-        symbols = [_SYMBOLS[type(each)] for each in node.ops]
-        return tree.And(Kind.BOOLEAN, tuple(map(compare, symbols, operands, operands[1:])))
+
+    def _compare(self, operator: ast.cmpop, left: ast.expr, right: ast.expr) -> Expr:
+        symbol = _SYMBOLS[type(operator)]
+        return self._operations.compare(symbol, self._visit(left), self._visit(right))
 
     def _choice(self, node: ast.IfExp) -> Expr:
         then, otherwise = self._visit(node.body), self._visit(node.orelse)

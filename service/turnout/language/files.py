@@ -27,7 +27,7 @@ def parse(
     """Check a rule file's bytes. Raises RuleError with everything that is wrong in them."""
     from turnout.language.loader import load  # pydantic and YAML, which a remote client never needs
 
-    with _collector_paused(), warnings.catch_warnings():
+    with collector_paused(), warnings.catch_warnings():
         # Python's parsers warn of spellings that they accept, such as "\d" without an `r`.
         warnings.simplefilter("ignore")
         return load(source, name=name, version=version, digest=digest_of(source), file=file)
@@ -94,7 +94,7 @@ def _files_under(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Loading makes many objects and no garbage, so collections would only rescan them."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from turnout.language.diagnostics import quote, suggest
 from turnout.language.mistakes import Mistake, a
@@ -21,7 +22,8 @@ _STEP = re.compile(
 )
 
 
-def split_name(name: str) -> list[str | int | None]:
+@lru_cache(maxsize=1024)
+def split_name(name: str) -> tuple[str | int | None, ...]:
     """The steps of `order.items[0].sku`, `order.items[].sku` or `headers["x.y"]`."""
     steps: list[str | int | None] = []
     position = 0
@@ -30,12 +32,14 @@ def split_name(name: str) -> list[str | int | None]:
             step = json.loads(match["index"] or match["json"] or "null")
         except ValueError:
             break
+        if not is_unicode(str(step)):
+            break
         steps.append((match["key"] or match["text"]) if step is None else step)
         position = match.end()
-    if position < len(name) or not steps or type(steps[0]) is not str or not is_unicode(f"{steps}"):
+    if position < len(name) or not steps or type(steps[0]) is not str:
         hint = 'write it like `order.amount`, `order.items[].sku` or `headers["a.b"]`'
         raise Mistake("bad-path", f"names {quote(name)}, which is not a path", hint)
-    return steps
+    return tuple(steps)
 
 
 def join_keys(keys: Keys) -> str:
@@ -52,7 +56,7 @@ class Inputs:
     def __init__(self, *, strict: bool) -> None:
         self.strict = strict  # the file has `inputs`, so that no other path may be read
         self.declared: dict[Keys, Input] = {}
-        self.unsettled: set[Keys] = set()  # read with no known kind; callers reset it
+        self._defaulted: set[Keys] = set()  # lists and objects whose default has parts
         self._holders: dict[Keys, Kind] = {(): Kind.OBJECT}
         self._read: dict[Keys, None] = {}
         self._uses: defaultdict[Keys, set[Kind]] = defaultdict(set)
@@ -68,6 +72,12 @@ class Inputs:
                 raise Mistake("type-mismatch", predicate + a(other))
         self.declared[declared.keys] = declared
         self._holders.update(_holders(declared.keys))
+        if (
+            declared.kind in (Kind.LIST, Kind.OBJECT)
+            and declared.default
+            and declared.default.value
+        ):
+            self._defaulted.add(declared.keys)
 
     def read(self, keys: Keys) -> Kind:
         """The kind at a path that a rule reads, or ANY if that is not known yet."""
@@ -79,10 +89,12 @@ class Inputs:
                 self._uses[holder].add(holder_kind)
         if declared := self.declared.get(keys):
             return declared.kind
-        if kind := self._holders.get(keys) or self._inferred.get(keys):
-            return kind
-        self.unsettled.add(keys)
-        return Kind.ANY
+        return self._holders.get(keys) or self._inferred.get(keys, Kind.ANY)
+
+    def steps_beneath_default(self, keys: Keys) -> int:
+        """How far a path lies inside the nearest list or object that has a default, if one has."""
+        lengths = range(1, len(keys)) if self._defaulted else ()
+        return next((length for length in lengths if keys[:-length] in self._defaulted), 0)
 
     def element(self, keys: Keys) -> Input | None:
         """The declaration of each element of a list, which counts as reading it."""
@@ -108,9 +120,9 @@ class Inputs:
         return {each.name: each for each in found if each.keys}
 
     def unread(self) -> Iterable[Input]:
-        """A list or object that is read whole counts as a reading of what is inside it."""
+        """Reading an object reads all that it holds. So does a list, unless it is looped over."""
         entered = {holder for keys in self._read for holder, _ in _holders(keys)}
-        whole = self._read.keys() - entered
+        whole = {keys for keys in self._read if (*keys, None) not in entered}
         for keys, declared in self.declared.items():
             touched = keys in self._read or keys in entered
             if not touched and whole.isdisjoint(holder for holder, _ in _holders(keys)):

@@ -1,6 +1,6 @@
 """Type checking and inference over the tree: each operand is made to fit, or is refused."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from turnout.language.mistakes import Mistake, a
 from turnout.language.model import Input
 from turnout.language.render import render, render_value
 from turnout.language.scope import Scope, constant
-from turnout.language.signatures import ORDERINGS, SIGNATURES
+from turnout.language.signatures import ORDERINGS, SIGNATURES, common_kind, resolve
 from turnout.language.tree import (
     NULL,
     Call,
@@ -23,12 +23,18 @@ from turnout.language.tree import (
     Kind,
     Label,
     Local,
+    Loop,
+    Options,
     Path,
     State,
 )
 from turnout.language.values import kind_of, parse_datetime
 
 ANY = Kind.ANY
+_EVERY = frozenset(Kind)
+_JSON = _EVERY - {Kind.DURATION}
+_ONLY = {kind: frozenset((kind, ANY)) for kind in Kind}
+_TEXT_OR_DATETIME = _ONLY[Kind.STRING] | {Kind.DATETIME}
 _DATETIME_HINT = 'a datetime is written like "2030-01-31T09:00:00Z"'
 _CONDITION_HINTS = {
     Kind.STRING: 'compare it, as in `x != ""` or `x is not None`',
@@ -40,9 +46,23 @@ def is_null(expr: Expr) -> bool:
     return type(expr) is Const and expr.value is None
 
 
-def common_kind(kinds: Iterable[Kind | None]) -> Kind:
-    distinct = set(kinds)
-    return (distinct.pop() or ANY) if len(distinct) == 1 else ANY
+def possible_kinds(expr: Expr) -> frozenset[Kind]:
+    """The kinds that an expression can stand for. Each can stand for ANY."""
+    if type(expr) is Const:
+        is_moment = type(expr.value) is str and parse_datetime(expr.value) is not None
+        return _TEXT_OR_DATETIME if is_moment else _ONLY[expr.kind]
+    if expr.kind is not ANY:
+        return _ONLY[expr.kind]
+    return _JSON if type(expr) in (Path, Get) else _EVERY
+
+
+def fits(expr: Expr, kind: Kind) -> bool:
+    return kind in possible_kinds(expr)
+
+
+def unfolded(items: list[Any]) -> Call:
+    """A constant list, as the display that it came from."""
+    return Call(Kind.LIST, "list", tuple(map(constant, items)))
 
 
 def described(expr: Expr) -> str:
@@ -53,9 +73,10 @@ class Kinds:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self._inputs: Inputs = scope.inputs
-        # Both are keyed by identity, and hold the object so that its id stays its own.
+        # These are keyed by identity, and hold the object so that its id stays its own.
+        self.unsettled: dict[int, tuple[Path, Keys]] = {}  # reads of inputs, of no known kind yet
         self._loops: dict[int, tuple[Local, Keys | None]] = {}
-        self._list_kinds: dict[int, tuple[list[Any], Kind]] = {}
+        self._member_kinds: dict[int, tuple[Any, Kind]] = {}
 
     def path(self, base: Expr, steps: tuple[Expr, ...]) -> Path:
         """A read, with whatever its declaration or its other uses say about it."""
@@ -63,21 +84,36 @@ class Kinds:
         if keys is None:
             return Path(ANY, base, steps)
         kind = self._inputs.read(keys)
+        if (beneath := self._inputs.steps_beneath_default(keys)) and beneath < len(steps):
+            base, steps = self.path(base, steps[:-beneath]), steps[-beneath:]
         if declared := self._inputs.declared.get(keys):
             return Path(kind, base, steps, declared.options, declared.default)
-        return Path(kind, base, steps)
+        path = Path(kind, base, steps)
+        if kind is ANY:
+            self.unsettled[id(path)] = (path, keys)
+        return path
 
     def loop_variable(self, name: str, source: Expr) -> Local:
         variable = Local(self.element_kind(source), name)
         self._loops[id(variable)] = (variable, self._element_keys(source))
         return variable
 
+    def variable(self, variable: Local) -> Path:
+        path = self.path(variable, ())
+        return path if variable.kind in (path.kind, ANY) else Path(variable.kind, variable, ())
+
+    def each_of(self, source: Expr) -> Comprehension:
+        """`[each for each in source]`."""
+        variable = self.loop_variable("each", source)
+        return Comprehension(Kind.LIST, self.variable(variable), (Loop("each", source, None),))
+
     def element_kind(self, source: Expr) -> Kind:
         match source:
-            case Const(value=list(items)):
-                if id(items) not in self._list_kinds:
-                    self._list_kinds[id(items)] = (items, common_kind(map(kind_of, items)))
-                return self._list_kinds[id(items)][1]
+            case Const(value=list() | dict() as whole):
+                if id(whole) not in self._member_kinds:
+                    members = whole.values() if isinstance(whole, dict) else whole
+                    self._member_kinds[id(whole)] = (whole, common_kind(map(kind_of, members)))
+                return self._member_kinds[id(whole)][1]
             case Comprehension(element=element):
                 return element.kind
             case Call(function="list", args=elements):
@@ -91,27 +127,18 @@ class Kinds:
         keys = self._element_keys(source)
         return self._inputs.element(keys[:-1]) if keys and keys[-1] is None else None
 
-    def fits(self, expr: Expr, kind: Kind) -> bool:
-        if kind is ANY or expr.kind is kind:
-            return True
-        if type(expr) is Const:
-            is_text = kind is Kind.DATETIME and expr.kind is Kind.STRING
-            return is_text and parse_datetime(expr.value) is not None
-        # State is JSON, which has no durations.
-        return expr.kind is ANY and not (kind is Kind.DURATION and type(expr) in (Path, Get))
-
     def settle(self, expr: Expr, kind: Kind) -> Expr:
         """Give a fitting expression the kind that its use implies, as far as its form allows."""
         if kind is ANY or expr.kind is kind:
             return expr
         match expr:
+            case Path():
+                if unsettled := self.unsettled.pop(id(expr), None):
+                    self._inputs.use(unsettled[1], kind)
+                return replace(expr, kind=kind)
             case Const(value=str(text)):
                 return Const(kind, parse_datetime(text), expr.name)
-            case Path(base=base, steps=steps):
-                if (keys := self._keys(base, steps)) is not None:
-                    self._inputs.use(keys, kind)
-                return replace(expr, kind=kind)
-            case Get(path=path, default=default) if self.fits(path, kind):
+            case Get(path=path, default=default) if fits(path, kind):
                 path_, default = self.settle(path, kind), self._settle_if_fits(default, kind)
                 assert isinstance(path_, Path)
                 return Get(common_kind((kind, default.kind)), path_, default)
@@ -135,12 +162,15 @@ class Kinds:
             case Call(function="list", args=elements):
                 return replace(source, args=tuple(self._settle_if_fits(e, kind) for e in elements))
             case Const(value=list(items)) if kind is Kind.DATETIME:
-                return self.settle_elements(Call(Kind.LIST, "list", (*map(constant, items),)), kind)
+                return self.settle_elements(unfolded(items), kind)
+            case Expr(kind=Kind.LIST) if kind is Kind.DATETIME:
+                # In a list they are still text: only a read of each makes it a datetime.
+                return self.settle_elements(self.each_of(source), kind)
         return source
 
     def expect(self, expr: Expr, kind: Kind) -> Expr:
         """Settle an operand. If it stays ANY, its operation checks it when it runs."""
-        if not self.fits(expr, kind):
+        if not fits(expr, kind):
             predicate = f"has {described(expr)} where {a(kind)} is needed"
             raise Mistake("type-mismatch", predicate, _DATETIME_HINT * (kind is Kind.DATETIME))
         return self.settle(expr, kind)
@@ -159,52 +189,29 @@ class Kinds:
         raise Mistake("not-a-condition", predicate, _CONDITION_HINTS.get(expr.kind, ""))
 
     def call(self, function: str, args: Sequence[Expr], wanted: Kind = ANY) -> Call:
-        signatures = SIGNATURES[function]
-        if result := signatures.get(tuple([arg.kind for arg in args])):
-            return Call(result, function, tuple(args))
-        possible = [each for each in signatures if wanted in (ANY, signatures[each])]
-        fitting = self.fitting(possible, args)
-        if not fitting:
+        resolved = resolve(function, tuple(map(possible_kinds, args)), wanted)
+        if resolved is None:
             raise _misfit(function, args, wanted)
-        if len(fitting) > 1 and all(
-            Kind.DATETIME in each or Kind.STRING in each for each in fitting
-        ):
-            # Text that reads as a datetime is ordered as one, and is otherwise just text.
-            unlikely = Kind.STRING if function in ORDERINGS else Kind.DATETIME
-            fitting = [each for each in fitting if unlikely not in each] or fitting
-        result = common_kind(signatures[each] for each in fitting)
-        return Call(result, function, self.settle_all(fitting, args))
+        return Call(resolved[1], function, tuple(map(self.settle, args, resolved[0])))
 
-    def fitting(
-        self, signatures: Iterable[tuple[Kind, ...]], args: Sequence[Expr]
-    ) -> list[tuple[Kind, ...]]:
-        return [
-            each
-            for each in signatures
-            if len(each) == len(args) and all(map(self.fits, args, each))
-        ]
-
-    def settle_all(self, fitting: list[tuple[Kind, ...]], args: Sequence[Expr]) -> tuple[Expr, ...]:
-        """Settle each argument on whose kind all the fitting signatures agree."""
-        return tuple(map(self.settle, args, map(common_kind, zip(*fitting, strict=True))))
-
-    def options(self, subject: Expr) -> Collection[Any] | None:
-        """The only values that an expression can have, where the file lists them."""
+    def check_options(self, subject: Expr, values: Iterable[Any], *, blind: bool = False) -> None:
+        """Refuse a comparison with a constant that the subject can never equal."""
         match subject:
-            case Path(options=options):
-                return options
-            case Get(path=Path(options=tuple(options)), default=Const(value=default)):
-                return (*options, default)
-            case Label(classifier=name):
-                return self.scope.labels[name]
-        return None
+            case Path(options=Options() as options):
+                _check_among(subject, options, values, blind=blind)
+            case Get(path=path, default=Const(value=default)):
+                self.check_options(path, (each for each in values if each != default), blind=blind)
+            case Label(classifier=name) if self.scope.labels[name]:
+                _check_among(subject, self.scope.labels[name], values, blind=blind)
 
-    def check_options(self, subject: Expr, values: Iterable[Any]) -> None:
-        if allowed := self.options(subject):
-            check_among(subject, allowed, values)
+    def check_element_options(
+        self, source: Expr, values: Iterable[Any], *, blind: bool = False
+    ) -> None:
+        if (each := self.declared_element(source)) and each.options:
+            _check_among(source, each.options, values, blind=blind)
 
     def _settle_if_fits(self, expr: Expr, kind: Kind) -> Expr:
-        return self.settle(expr, kind) if self.fits(expr, kind) else expr
+        return self.settle(expr, kind) if fits(expr, kind) else expr
 
     def _keys(self, base: Expr, steps: tuple[Expr, ...]) -> Keys | None:
         """Which input a read is of. None if it is not of the state, or a key is computed."""
@@ -213,6 +220,9 @@ class Kinds:
             keys = ()
         elif id(base) in self._loops:
             keys = self._loops[id(base)][1]
+        elif isinstance(base, Path | Get):
+            inner = base.path if isinstance(base, Get) else base
+            keys = self._keys(inner.base, inner.steps)
         elif steps and steps[0].kind is Kind.NUMBER:
             keys, steps = self._element_keys(base), steps[1:]
         if keys is None:
@@ -228,23 +238,28 @@ class Kinds:
 
     def _element_keys(self, source: Expr) -> Keys | None:
         match source:
-            case Path(base=base, steps=steps):
-                keys = self._keys(base, steps)
+            case Path() | Get():
+                keys = self._keys(source, ())
                 return None if keys is None else (*keys, None)
-            case Get(path=inner) | Call(function="slice", args=(inner, _, _)):
+            case Call(function="slice", args=(inner, _, _)):
                 return self._element_keys(inner)
             case Comprehension(element=Path(base=base, steps=steps)):
                 return self._keys(base, steps)
         return None
 
 
-def check_among(subject: Expr, allowed: Collection[Any], values: Iterable[Any]) -> None:
-    """Refuse a comparison with a constant that the subject can never equal."""
-    what = "label" if type(subject) is Label else "option"
+def _folded(value: Any) -> Any:
+    return value.lower() if type(value) is str else value
+
+
+def _check_among(subject: Expr, options: Options, values: Iterable[Any], *, blind: bool) -> None:
     for value in values:
-        if value not in allowed:
+        if not isinstance(value, list | dict) and value in options.members:
+            continue
+        if not blind or _folded(value) not in map(_folded, options):
+            what = "label" if type(subject) is Label else "option"
             predicate = f"compares {quote(render(subject))} with {quote(render_value(value))}"
-            hint = suggest(str(value), [str(each) for each in allowed])
+            hint = suggest(str(value), [*map(str, options)])
             raise Mistake(f"unknown-{what}", f"{predicate}, which is not one of its {what}s", hint)
 
 

@@ -17,6 +17,7 @@ from turnout.language.rules import check_rule
 from turnout.language.schema import RULE_FILE
 from turnout.language.scope import Scope, constant
 from turnout.language.strata import stratify
+from turnout.language.tree import Options
 from turnout.language.validation import validate
 
 DEFAULT_MAX_STEPS = 100
@@ -99,7 +100,7 @@ class _FileChecker:
         scope.params = spec.get("params", {})
         scope.facts = {name: constant(start) for name, start in spec.get("facts", {}).items()}
         for entry, classifier in self._named("classifiers", {"labels": ()}):
-            scope.labels[entry.name] = tuple(classifier["labels"])
+            scope.labels[entry.name] = Options(classifier["labels"])
         for entry, declared in self._named("inputs", "any"):
             declarations.declare_input(entry, declared)
         for entry, params in self._named("actions", {}):
@@ -137,19 +138,19 @@ class _FileChecker:
 
     def _with_inference(self, *sections: Sequence[Callable[[], Any]]) -> list[list[Any]]:
         """Run each check, and again where other rules have since settled a kind that it lacked."""
-        inputs = self.scope.inputs
+        unsettled = self._operations.unsettled
         results: dict[Callable[[], Any], Any] = {}
         lacking: dict[Callable[[], Any], set[Keys]] = {}
         pending = [check for section in sections for check in section]
         for _ in range(_INFERENCE_ROUNDS):
             for check in pending:
                 errors = len(self._document.errors)
-                inputs.unsettled = set()
+                unsettled.clear()
                 results[check] = check()
                 lacking.pop(check, None)
-                if inputs.unsettled and errors == len(self._document.errors):
-                    lacking[check] = inputs.unsettled
-            settled = inputs.infer()
+                if unsettled and errors == len(self._document.errors):
+                    lacking[check] = {keys for _, keys in unsettled.values()}
+            settled = self.scope.inputs.infer()
             pending = [check for check, keys in lacking.items() if not keys.isdisjoint(settled)]
         return [[results[check] for check in section] for section in sections]
 

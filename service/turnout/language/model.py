@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from turnout.language.tree import Const, Expr, Kind
+from turnout.language.tree import Const, Expr, Kind, Options
 
 START = "START"
 END = "END"
@@ -26,7 +26,7 @@ class Input(Struct, frozen=True):
     name: str  # as written: `order.items[].sku`
     keys: tuple[str | None, ...]  # None stands for each element of a list
     kind: Kind
-    options: tuple[Any, ...] | None = None
+    options: Options | None = None
     default: Const | None = None
     sensitive: bool = False
     description: str = ""

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 from turnout.language import tree
 from turnout.language.diagnostics import quote
-from turnout.language.kinds import ANY, Kinds, check_among, common_kind, described, is_null
+from turnout.language.kinds import ANY, Kinds, described, fits, is_null, unfolded
 from turnout.language.mistakes import Mistake
+from turnout.language.model import END, START
 from turnout.language.patterns import Pattern
 from turnout.language.render import render, render_key
 from turnout.language.scope import constant, refuse_backspace, unknown
-from turnout.language.signatures import ORDERED
+from turnout.language.signatures import ORDERED, common_kind
 from turnout.language.tree import Call, Comprehension, Const, Expr, Kind, Path
 
 _BOOLEAN = Kind.BOOLEAN
 _MOST_DIGITS = 20
+_STEP_KINDS = {Kind.LIST: Kind.NUMBER, Kind.OBJECT: Kind.STRING, ANY: ANY}
 
 # Each function, and how it is called.
 FUNCTIONS = {
@@ -62,27 +64,24 @@ class Operations(Kinds):
         """`holder[step]`, where the holder is not a path that is still being read."""
         if isinstance(holder, Const) and isinstance(step, Const):
             return _part_of(holder, step)
-        self.check_step(holder, step)
+        step = self.checked_step(holder, step)
         path = self.path(holder, (step,))
-        if path.kind is not ANY:
-            return path
-        if isinstance(holder, Const) and holder.kind is Kind.OBJECT:
-            kinds = (constant(value).kind for value in holder.value.values())
-            return Path(common_kind(kinds), holder, (self.expect(step, Kind.STRING),))
-        return Path(self.element_kind(holder), holder, (step,))
+        kind = self.element_kind(holder) if path.kind is ANY else ANY
+        return path if kind is ANY else Path(kind, holder, (step,))
 
-    def check_step(self, holder: Expr, step: Expr) -> None:
+    def checked_step(self, holder: Expr, step: Expr) -> Expr:
         if step.kind is Kind.NUMBER:
             is_valid = not isinstance(step, Const) or type(step.value) is int
         else:
             is_valid = step.kind in (Kind.STRING, ANY) and not is_null(step)
         if not is_valid:
             raise Mistake("type-mismatch", f"uses {described(step)} as a key or a whole index")
-        needed = {Kind.NUMBER: (Kind.LIST,), Kind.STRING: (Kind.OBJECT,)}
-        if holder.kind not in (*needed.get(step.kind, (Kind.LIST, Kind.OBJECT)), ANY):
+        needed = _STEP_KINDS.get(holder.kind)
+        if needed is None or not fits(step, needed) or is_null(holder):
             hint = "take a part of a string with a slice, as in `text[:1]`"
             predicate = f"reads {quote(render(step))} from {described(holder)}"
             raise Mistake("type-mismatch", predicate, hint * (holder.kind is Kind.STRING))
+        return self.settle(step, needed)
 
     def slice(self, whole: Expr, bounds: Sequence[Expr]) -> Expr:
         if whole.kind not in (Kind.STRING, Kind.LIST, ANY) or is_null(whole):
@@ -169,17 +168,19 @@ class Operations(Kinds):
 
     def _membership(self, item: Expr, holder: Expr) -> Expr:
         if holder.kind is not Kind.LIST or is_null(item):
-            return self.call("in", (item, holder))
+            item, holder = self.call("in", (item, holder)).args
+        if holder.kind is not Kind.LIST:
+            return Call(_BOOLEAN, "in", (item, holder))
         holder = self.settle_elements(holder, item.kind)
         kind = self.element_kind(holder)
-        if not self.fits(item, kind):
+        if not fits(item, kind):
             predicate = f"looks for {described(item)} in {quote(render(holder))}, a list of {kind}s"
             raise Mistake("type-mismatch", predicate)
         item = self.settle(item, kind)
         if isinstance(holder, Const):
             self.check_options(item, holder.value)
-        elif isinstance(item, Const) and (each := self.declared_element(holder)) and each.options:
-            check_among(holder, each.options, [item.value])
+        elif isinstance(item, Const):
+            self.check_element_options(holder, [item.value])
         return Call(_BOOLEAN, "in", (item, self._with_declared_elements(holder)))
 
     def _quantifier(self, source: Expr, *, every: bool) -> Expr:
@@ -187,20 +188,21 @@ class Operations(Kinds):
             case Const(value=[]):
                 return constant(every)
             case Const(value=list(values), name=""):
-                return self._quantifier(
-                    Call(Kind.LIST, "list", (*map(constant, values),)), every=every
-                )
+                return self._quantifier(unfolded(values), every=every)
             case Call(function="list", args=elements):
                 operands = tuple(map(self.condition, elements))
                 return tree.And(_BOOLEAN, operands) if every else tree.Or(_BOOLEAN, operands)
-        over = source if isinstance(source, Comprehension) else self._each(source)
+        over = source if isinstance(source, Comprehension) else self.each_of(source)
         tested = Comprehension(Kind.LIST, self.condition(over.element), over.loops)
         return tree.Quantifier(_BOOLEAN, every, tested)
 
     def _aggregate(self, name: str, source: Expr) -> Expr:
         elements = source.args if isinstance(source, Call) and source.function == "list" else ()
         kinds = {each.kind for each in elements} - {ANY} or {self.element_kind(source)}
-        kind = Kind.NUMBER if name == "sum" else min(kinds)
+        if name == "sum":
+            kind = Kind.DURATION if Kind.DURATION in kinds else Kind.NUMBER
+        else:
+            kind = Kind.DATETIME if Kind.DATETIME in kinds else min(kinds)
         source = self.settle_elements(source, kind)
         given = self.element_kind(source)
         if given not in (kind, ANY) or kind not in (*ORDERED, ANY):
@@ -215,16 +217,8 @@ class Operations(Kinds):
         """Read a list of the state element by element, where a declaration changes their values."""
         declared = None if isinstance(source, Comprehension) else self.declared_element(source)
         if declared and (declared.kind is Kind.DATETIME or declared.default):
-            return self._each(source)
+            return self.each_of(source)
         return source
-
-    def _each(self, source: Expr) -> Comprehension:
-        variable = self.loop_variable("each", source)
-        return Comprehension(Kind.LIST, self.variable(variable), (tree.Loop("each", source, None),))
-
-    def variable(self, variable: tree.Local) -> Expr:
-        path = self.path(variable, ())
-        return Path(variable.kind, variable, ()) if path.kind is ANY else path
 
     def _get(self, path: Expr, default: Expr) -> Expr:
         if isinstance(path, Const) and path.name:
@@ -236,15 +230,17 @@ class Operations(Kinds):
             raise Mistake("bad-call", predicate, "write it like `get(order.amount, 0)`")
         if path.kind is not ANY and not is_null(default):
             default = self.expect(default, path.kind)
-        if path.kind is ANY and default.kind is not ANY:
+        # A default that reads as a datetime could be meant as text, so its use is left to decide.
+        if path.kind is ANY and not (default.kind is Kind.STRING and fits(default, Kind.DATETIME)):
             path = self.expect(path, default.kind)
         assert isinstance(path, Path)
         return tree.Get(common_kind((path.kind, default.kind)), path, default)
 
     def _visits(self, node: str) -> Expr:
-        counted = [name for name in self.scope.nodes if name != "START"]
-        if node == "START" or node not in self.scope.nodes:
-            raise unknown("node", "counts visits to", node, counted)
+        if node in (START, END):
+            raise Mistake("bad-node", f"counts visits to `{node}`, which is never in a path")
+        if node not in self.scope.nodes:
+            raise unknown("node", "counts visits to", node, self.scope.nodes)
         return tree.Visits(Kind.NUMBER, node)
 
 

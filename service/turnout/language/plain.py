@@ -11,7 +11,7 @@ from turnout.language.conditions import condition_tree
 from turnout.language.document import Document, Where
 from turnout.language.entry import BROKEN, Entry
 from turnout.language.inputs import Inputs
-from turnout.language.kinds import common_kind
+from turnout.language.kinds import possible_kinds
 from turnout.language.mistakes import Mistake
 from turnout.language.model import END, START, ActionCall, Node, Rule
 from turnout.language.operations import Operations
@@ -19,7 +19,8 @@ from turnout.language.operators import NEGATIONS, OPERATORS, takes_value
 from turnout.language.patterns import Pattern
 from turnout.language.plain_schema import PLAIN_FILE
 from turnout.language.scope import Scope, constant
-from turnout.language.tree import Expr, Kind
+from turnout.language.signatures import common_kind, resolve_operator
+from turnout.language.tree import Expr, Kind, Path
 from turnout.language.validation import validate
 
 
@@ -68,10 +69,12 @@ def _leaf(entry: Entry, at: Where, spec: dict[str, Any]) -> Expr:
     except Mistake as mistake:
         entry.report((*at, "value"), mistake)
         return BROKEN
-    subject = entry.operations.path(tree.State(Kind.OBJECT), (constant(spec["name"]),))
-    fitting = entry.operations.fitting(OPERATORS[name], (subject, value) if value else (subject,))
-    if (kind := common_kind(each[0] for each in fitting)) is not Kind.ANY:
-        entry.scope.inputs.use((spec["name"],), kind)
+    subject = Path(Kind.ANY, tree.State(Kind.OBJECT), (constant(spec["name"]),))
+    operands = (subject,) if value is None else (subject, value)
+    kinds = resolve_operator(name, tuple(map(possible_kinds, operands)))
+    entry.scope.inputs.read((spec["name"],))
+    if kinds and kinds[0] is not Kind.ANY:
+        entry.scope.inputs.use((spec["name"],), kinds[0])
     test = tree.Operator(Kind.BOOLEAN, name, subject, value, pattern, coerces=True)
     return test if name == spec["operator"] else tree.Not(Kind.BOOLEAN, test)
 

@@ -9,7 +9,7 @@ from turnout.language.inputs import Inputs
 from turnout.language.mistakes import Mistake
 from turnout.language.model import Node
 from turnout.language.patterns import Pattern, PatternError
-from turnout.language.tree import Const, Kind
+from turnout.language.tree import Const, Kind, Options
 from turnout.language.values import kind_of
 
 _T = TypeVar("_T")
@@ -30,7 +30,7 @@ class Scope:
     inputs: Inputs
     params: dict[str, Any] = field(default_factory=dict)
     facts: dict[str, Const] = field(default_factory=dict)  # their starting values
-    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by classifier
+    labels: dict[str, Options] = field(default_factory=dict)  # by classifier
     actions: dict[str, dict[str, Kind]] = field(default_factory=dict)
     nodes: dict[str, Node] = field(default_factory=dict)
     used: set[tuple[str, str]] = field(default_factory=set)  # such as ("param", "cap")

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -25,6 +26,17 @@ class Kind(StrEnum):
     LIST = "list"
     OBJECT = "object"
     ANY = "any"
+
+
+class Options(tuple[Any, ...]):
+    """The only values that an input may have. Every read of it shares one, however long."""
+
+    @cached_property
+    def members(self) -> frozenset[Any]:
+        return frozenset(self)
+
+    def __hash__(self) -> int:
+        return hash(self.members)  # which a frozenset works out only once
 
 
 class Expr(Struct, frozen=True):
@@ -63,7 +75,7 @@ class Path(Expr, frozen=True):
 
     base: Expr
     steps: tuple[Expr, ...]
-    options: tuple[Any, ...] | None = None
+    options: Options | None = None
     default: Const | None = None
 
     def children(self) -> tuple[Expr, ...]:
