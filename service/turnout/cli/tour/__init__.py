@@ -1,0 +1,1 @@
+"""What `turnout demo` shows."""

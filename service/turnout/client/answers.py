@@ -1,0 +1,56 @@
+"""A person's answers, laid over a copy of the state for one decision."""
+
+import ast
+from collections.abc import Mapping
+from typing import Any
+
+from turnout.engine import plain_state
+from turnout.errors import InvalidRequest
+
+Answers = Mapping[str, Any]
+
+
+def as_answers(reply: Any, missing: list[str]) -> Answers:
+    """A reply maps paths to values. Where one path was asked for, its bare value will do."""
+    if isinstance(reply, Mapping):
+        return reply
+    if len(missing) == 1:
+        return {missing[0]: reply}
+    raise InvalidRequest(f"answer with a mapping that has the keys {', '.join(missing)}")
+
+
+def with_answers(state: Any, answers: Answers) -> dict[str, Any]:
+    """Each key is a path as `missing` spells it. Objects merge, and other values replace."""
+    merged = plain_state(state)
+    for path, value in plain_state(answers).items():
+        try:
+            *parents, last = _keys(ast.parse(path, mode="eval").body)
+            place: Any = merged
+            for key in parents:
+                if isinstance(place, dict) and place.get(key) is None:
+                    place[key] = {}
+                place = place[key]
+            _merge(place, last, value)
+        except (SyntaxError, ValueError, LookupError, TypeError):
+            raise InvalidRequest(f"the state has no place for an answer at `{path}`") from None
+    return merged
+
+
+def _keys(path: ast.expr) -> list[Any]:
+    match path:
+        case ast.Name(id=name):
+            return [] if name == "state" else [name]
+        case ast.Attribute(value=parent, attr=name):
+            return [*_keys(parent), name]
+        case ast.Subscript(value=parent, slice=key):
+            return [*_keys(parent), ast.literal_eval(key)]
+    raise ValueError("not a path")
+
+
+def _merge(place: Any, key: Any, value: Any) -> None:
+    old = place.get(key) if isinstance(place, dict) else place[key]
+    if isinstance(old, dict) and isinstance(value, dict):
+        for name, part in value.items():
+            _merge(old, name, part)
+    else:
+        place[key] = value
