@@ -15,7 +15,7 @@ import os
 import subprocess
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import aclosing
 from pathlib import Path
 
@@ -91,7 +91,7 @@ async def side_by_side(classifiers: Classifiers, folder: Path, split: str) -> No
     print(f"  loading and fitting took {time.process_time() - started:.1f} s")
 
     peer = Peer(examples)
-    ours, theirs, seconds = [], [], defaultdict(float)
+    ours, theirs, seconds = [], [], Counter()
     with peer.process:
         for start in range(0, len(rows), BLOCK):
             texts = [text for text, _ in rows[start : start + BLOCK]]
@@ -100,8 +100,7 @@ async def side_by_side(classifiers: Classifiers, folder: Path, split: str) -> No
             seconds["turnout"] += time.process_time() - started
             reply = peer.ask(texts)
             theirs += reply["labels"]
-            seconds["semantic-router"] += reply["router_seconds"]
-            seconds["the encoder alone"] += reply["encoder_seconds"]
+            seconds.update(reply["seconds"])
 
     expected = [label for _, label in rows]
     result = evaluate(expected, ours)

@@ -32,21 +32,25 @@ class SameEncoder(DenseEncoder):
         return await asyncio.to_thread(self, docs)  # as its own local encoders do
 
 
-async def main() -> None:
-    routes = [Route(name=name, utterances=texts) for name, texts in json.loads(input()).items()]
-    router = IndexedRouter(encoder=SameEncoder(name="same"), routes=routes)
+routes = [Route(name=name, utterances=texts) for name, texts in json.loads(input()).items()]
+router = IndexedRouter(encoder=SameEncoder(name="same"), routes=routes)
+
+
+async def awaited(texts: list[str]) -> list[str]:
+    return [(await router.acall(text)).name for text in texts]
+
+
+with asyncio.Runner() as runner:
+    ways = {
+        "semantic-router": lambda texts: runner.run(awaited(texts)),
+        "its blocking call": lambda texts: [router(text) for text in texts],
+        "the encoder alone": router.encoder,
+    }
     print("{}", flush=True)
     for line in sys.stdin:
-        texts = json.loads(line)
-        started = time.process_time()
-        labels = [(await router.acall(text)).name for text in texts]
-        routed = time.process_time()
-        router.encoder(texts)
-        seconds = {
-            "router_seconds": routed - started,
-            "encoder_seconds": time.process_time() - routed,
-        }
-        print(json.dumps({"labels": labels, **seconds}), flush=True)
-
-
-asyncio.run(main())
+        results, seconds = {}, {}
+        for name, way in ways.items():
+            started = time.process_time()
+            results[name] = way(json.loads(line))
+            seconds[name] = time.process_time() - started
+        print(json.dumps({"labels": results["semantic-router"], "seconds": seconds}), flush=True)

@@ -9,13 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import msgspec
-import structlog
 from msgspec.structs import replace
 
 from turnout.classify.classification import Classification, Provider, Question
 from turnout.errors import Unavailable
-
-log = structlog.get_logger()
+from turnout.logs import log
 
 STORE_SECONDS = 2.0
 

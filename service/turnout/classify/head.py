@@ -47,7 +47,7 @@ class Head:
         along, lengths = self._focused(texts)
         cosine = similarity + along @ self._anchors_along.T
         cosine /= np.outer(lengths, self._anchor_lengths)
-        return np.exp(SHARPNESS * (cosine - 1)), similarity
+        return np.exp(SHARPNESS * (cosine - 1), dtype=np.float32), similarity
 
     def _focused(self, texts: Vectors) -> tuple[Vectors, Vectors]:
         """The coordinates that focusing appends to each unit vector, and its new length."""

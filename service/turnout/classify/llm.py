@@ -6,16 +6,13 @@ import os
 import random
 import time
 
-import structlog
-
 from turnout.classify.api import Api, Fault, Reply, fault_of
 from turnout.classify.breaker import Breaker
 from turnout.classify.classification import Classification, Question, Status
 from turnout.classify.prompt import Prompt, prompt_for
 from turnout.classify.settings import ClassifierSettings
 from turnout.errors import SetupError
-
-log = structlog.get_logger()
+from turnout.logs import log
 
 # The SDKs' own retries would wait out a caller's deadline, and report an outage as a timeout.
 RETRY_PAUSES = (0.1, 0.3)
@@ -75,7 +72,7 @@ class LLM:
             reply = await _ask_with_retries(api, prompt, text)
         except asyncio.CancelledError:
             # One hasty caller must not open the circuit for all; a hung provider must.
-            if time.monotonic() - started >= min(self._patience, self._settings.llm_timeout * 0.9):
+            if time.monotonic() - started >= min(self._patience, self._settings.llm_timeout / 2):
                 self._count_outage("the provider did not answer in time")
             raise
 

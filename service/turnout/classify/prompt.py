@@ -25,30 +25,26 @@ class Prompt:
     """The same bytes for every text, so that a provider can cache them."""
 
     def __init__(self, question: Question) -> None:
-        self._labels = [label.name for label in question.labels]
+        self._labels = {label.name.casefold(): label.name for label in question.labels}
         self._none = NONE_OF_THESE
-        while self._spelled_like(self._none):
+        while self._none in self._labels:
             self._none += "_"
 
         none = LabelDefinition(self._none, "No other label fits, or it is unclear which does")
         lines = [_INSTRUCTIONS, question.description, "Labels:"]
         lines += map(_describe, (*question.labels, none))
         self.system = "\n".join(filter(None, lines))
-        self.schema = _schema([*self._labels, self._none])
+        self.schema = _schema([*self._labels.values(), self._none])
 
     def read(self, reply: str) -> tuple[Status, str]:
         """Check a reply, since some providers accept a schema and do not enforce it."""
         try:
-            said = _Reply.model_validate_json(reply).label
+            said = _Reply.model_validate_json(reply).label.casefold()
         except pydantic.ValidationError:
             return Status.INVALID_LABEL, ""
-        if said.casefold() == self._none:
-            return Status.UNSURE, ""
-        meant = [said] if said in self._labels else self._spelled_like(said)
-        return (Status.OK, meant[0]) if len(meant) == 1 else (Status.INVALID_LABEL, "")
-
-    def _spelled_like(self, name: str) -> list[str]:
-        return [label for label in self._labels if label.casefold() == name.casefold()]
+        if said in self._labels:
+            return Status.OK, self._labels[said]
+        return Status.UNSURE if said == self._none else Status.INVALID_LABEL, ""
 
 
 prompt_for = functools.lru_cache(maxsize=256)(Prompt)

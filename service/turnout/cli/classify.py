@@ -1,15 +1,15 @@
 """`turnout classify`: try a classifier on texts, or measure it. Nothing is stored."""
 
 import asyncio
+import itertools
+import logging
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from pathlib import Path
-from typing import BinaryIO
 
 import click
 import msgspec
-import structlog
 
 from turnout.catalog import resolve
 from turnout.classify import Classification, Classifiers, ClassifierSettings
@@ -18,20 +18,23 @@ from turnout.classify.samples import Sample, read_samples, read_texts
 from turnout.cli.classifier_options import classifier_options
 from turnout.cli.main import FINDINGS
 from turnout.cli.options import echo_json, json_option, rules_option
+from turnout.cli.progress import progress_bar
 from turnout.errors import InvalidRequest
 from turnout.language.diagnostics import quote, suggest
 from turnout.language.model import Classifier
+
+_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
 
 @click.command()
 @click.argument("target", metavar="FILE|NAME")
 @click.argument("name", metavar="CLASSIFIER")
 @click.argument("text", required=False)
-@click.option("--texts", type=click.File("rb"), help="A file of one text a line; - is stdin.")
+@click.option("--texts", type=_FILE, help="A file of one text a line; - is stdin.")
 @click.option(
     "--eval",
     "samples",
-    type=click.File("rb"),
+    type=_FILE,
     metavar="FILE.csv",
     help="Measure accuracy on a file with the columns `text` and `label`.",
 )
@@ -42,8 +45,8 @@ def classify(
     target: str,
     name: str,
     text: str | None,
-    texts: BinaryIO | None,
-    samples: BinaryIO | None,
+    texts: str | None,
+    samples: str | None,
     rules: Path,
     classifier_settings: ClassifierSettings,
     as_json: bool,
@@ -60,18 +63,24 @@ def classify(
         raise InvalidRequest(f"unknown classifier {quote(name)}; {hint}".rstrip("; "))
     definition = classifiers[name]
     # Each answer says what went wrong, so a log would only repeat it.
-    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
+    logging.getLogger("turnout").addHandler(logging.NullHandler())
 
     if samples:
-        labels = {label.name: label for label in definition.labels}
-        known = read_samples(samples.read(), samples.name, labels)
+        labels = [label.name for label in definition.labels]
+        known = read_samples(_read(samples), samples, labels)
         answers = _measure(classifier_settings, definition, known, as_json)
     else:
-        given = read_texts(texts.read(), texts.name) if texts else [text or ""]
+        given = read_texts(_read(texts), texts) if texts else [text or ""]
         show = _print_json if as_json else _print_line
         answers = asyncio.run(_classify_all(classifier_settings, definition, given, show))
     if any(answer.status.failed for answer in answers):
         raise click.exceptions.Exit(FINDINGS)
+
+
+def _read(file: str) -> bytes:
+    with click.open_file(file, "rb") as opened:
+        source: bytes = opened.read()
+    return source
 
 
 async def _classify_all(
@@ -102,13 +111,9 @@ async def _classify_all(
 def _measure(
     settings: ClassifierSettings, definition: Classifier, samples: list[Sample], as_json: bool
 ) -> list[Classification]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    texts, console = [sample.text for sample in samples], Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        bar = progress.add_task("Classifying", total=len(texts))
-        run = _classify_all(settings, definition, texts, lambda *_: progress.advance(bar))
+    texts, done = [sample.text for sample in samples], itertools.count(1)
+    with progress_bar("Classifying") as advance:
+        run = _classify_all(settings, definition, texts, lambda *_: advance(next(done), len(texts)))
         answers = asyncio.run(run)
 
     evaluation = evaluate([sample.label for sample in samples], answers)
