@@ -1,0 +1,56 @@
+"""Which places in a decision's answer were computed from which parts of the state."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import product
+
+from turnout.language.model import Rule, RuleSet
+from turnout.traces.origins import Flow, Keys, Origins, overlap
+from turnout.traces.records import DecisionRecord, Place
+
+
+class AnswerOrigins:
+    def __init__(self, ruleset: RuleSet) -> None:
+        self._ruleset = ruleset
+        self._origins = Origins(ruleset)
+
+    def computed_from(self, places: Collection[Place], record: DecisionRecord) -> Iterator[Place]:
+        """The places in the answer that depend on any of these places in the state."""
+        if not places:
+            return
+        hidden = {tuple(key if isinstance(key, str) else None for key in at) for at in places}
+        for place, flow in self._effects(record):
+            if overlap(flow.reads(), hidden):
+                yield place
+        if record.text and overlap(self.text_reads(record.classifier), hidden):
+            yield ("text",)
+        paths: dict[Place, str] = {("missing", n): path for n, path in enumerate(record.missing)}
+        paths |= {("problems", n, "path"): each.path for n, each in enumerate(record.problems)}
+        if paths and overlap(self._origins.of_computed_keys, hidden):
+            yield from (place for place, path in paths.items() if path not in self._ruleset.inputs)
+
+    def text_reads(self, classifier: str) -> frozenset[Keys]:
+        return self._origins.of(self._ruleset.classifiers[classifier].text).reads()
+
+    def passed_through(self, record: DecisionRecord) -> set[Keys]:
+        """The parts of the state that the answer returns unchanged."""
+        return {flow.alias for _, flow in self._effects(record) if flow.alias is not None}
+
+    def _effects(self, record: DecisionRecord) -> Iterator[tuple[Place, Flow]]:
+        """Each place that a fired rule may have filled, and what the rule put there."""
+        for rule in (self._rules[rule_id] for rule_id in record.fired):
+            for key, expr in rule.output.items():
+                flow = self._origins.of(expr, rule)
+                if key in record.output:
+                    yield ("output", key), flow
+                for index, branch in enumerate(record.branches):
+                    if key in branch.payload:
+                        yield ("branches", index, "payload", key), flow
+            for call, (index, action) in product(rule.actions, enumerate(record.actions)):
+                for key, expr in call.params.items():
+                    if action.name == call.name and key in action.params:
+                        yield ("actions", index, "params", key), self._origins.of(expr, rule)
+
+    @cached_property
+    def _rules(self) -> dict[str, Rule]:
+        return {rule.id: rule for rule in self._ruleset.rules}
