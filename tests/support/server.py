@@ -9,6 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
+
 
 def eventually(condition, timeout=60):
     """Poll until the condition gives something true, and return that."""
@@ -75,6 +77,11 @@ class Server:
     def kill(self):
         self.process.send_signal(signal.SIGKILL)
         self.process.wait()
+
+    def workers(self):
+        """The worker processes of a server that has several."""
+        children = psutil.Process(self.process.pid).children()
+        return [child for child in children if "--multiprocessing-fork" in child.cmdline()]
 
     @property
     def log(self):

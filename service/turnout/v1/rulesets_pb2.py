@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19turnout/v1/rulesets.proto\x12\nturnout.v1\"\x15\n\x13ListRuleSetsRequest\"A\n\x14ListRuleSetsResponse\x12)\n\x08rulesets\x18\x01 \x03(\x0b\x32\x17.turnout.v1.RuleSetInfo\"\xc6\x01\n\x0bRuleSetInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04live\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\x12&\n\x06\x63\x61nary\x18\x05 \x01(\x0b\x32\x16.turnout.v1.CanaryInfo\x12)\n\x08versions\x18\x06 \x03(\x0b\x32\x17.turnout.v1.VersionInfo\x12#\n\x06\x65rrors\x18\x07 \x03(\x0b\x32\x13.turnout.v1.Finding\">\n\nCanaryInfo\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x0f\n\x07percent\x18\x03 \x01(\x01\"?\n\x0bVersionInfo\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x0f\n\x07revoked\x18\x03 \x01(\x08\"t\n\x07\x46inding\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\x05\x12\x0e\n\x06\x63olumn\x18\x03 \x01(\x05\x12\x0c\n\x04\x63ode\x18\x04 \x01(\t\x12\x0f\n\x07message\x18\x05 \x01(\t\x12\x0c\n\x04hint\x18\x06 \x01(\t\x12\x10\n\x08severity\x18\x07 \x01(\t\":\n\x16\x44\x65scribeRuleSetRequest\x12\x0f\n\x07ruleset\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"b\n\x17\x44\x65scribeRuleSetResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x18\n\x10\x64\x65scription_json\x18\x04 \x01(\t\"G\n\x13\x43heckRuleSetRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0f\n\x07ruleset\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\t\"Y\n\x14\x43heckRuleSetResponse\x12\n\n\x02ok\x18\x01 \x01(\x08\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12%\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x13.turnout.v1.Finding2\x92\x02\n\x0eRuleSetService\x12Q\n\x0cListRuleSets\x12\x1f.turnout.v1.ListRuleSetsRequest\x1a .turnout.v1.ListRuleSetsResponse\x12Z\n\x0f\x44\x65scribeRuleSet\x12\".turnout.v1.DescribeRuleSetRequest\x1a#.turnout.v1.DescribeRuleSetResponse\x12Q\n\x0c\x43heckRuleSet\x12\x1f.turnout.v1.CheckRuleSetRequest\x1a .turnout.v1.CheckRuleSetResponseB@\n\nturnout.v1B\rRuleSetsProtoP\x01Z\x14turnout/v1;turnoutv1\xaa\x02\nTurnout.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19turnout/v1/rulesets.proto\x12\nturnout.v1\"\x15\n\x13ListRuleSetsRequest\"A\n\x14ListRuleSetsResponse\x12)\n\x08rulesets\x18\x01 \x03(\x0b\x32\x17.turnout.v1.RuleSetInfo\"\xc6\x01\n\x0bRuleSetInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04live\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\x12&\n\x06\x63\x61nary\x18\x05 \x01(\x0b\x32\x16.turnout.v1.CanaryInfo\x12)\n\x08versions\x18\x06 \x03(\x0b\x32\x17.turnout.v1.VersionInfo\x12#\n\x06\x65rrors\x18\x07 \x03(\x0b\x32\x13.turnout.v1.Finding\">\n\nCanaryInfo\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x0f\n\x07percent\x18\x03 \x01(\x01\"?\n\x0bVersionInfo\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x0f\n\x07revoked\x18\x03 \x01(\x08\"\x85\x01\n\x07\x46inding\x12\x0c\n\x04\x66ile\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\x05\x12\x0e\n\x06\x63olumn\x18\x03 \x01(\x05\x12\x0c\n\x04\x63ode\x18\x04 \x01(\t\x12\x0f\n\x07message\x18\x05 \x01(\t\x12\x0c\n\x04hint\x18\x06 \x01(\t\x12\x10\n\x08severity\x18\x07 \x01(\t\x12\x0f\n\x07\x65xcerpt\x18\x08 \x01(\t\":\n\x16\x44\x65scribeRuleSetRequest\x12\x0f\n\x07ruleset\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"b\n\x17\x44\x65scribeRuleSetResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\x18\n\x10\x64\x65scription_json\x18\x04 \x01(\t\"G\n\x13\x43heckRuleSetRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0f\n\x07ruleset\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\t\"Y\n\x14\x43heckRuleSetResponse\x12\n\n\x02ok\x18\x01 \x01(\x08\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12%\n\x08\x66indings\x18\x03 \x03(\x0b\x32\x13.turnout.v1.Finding2\x92\x02\n\x0eRuleSetService\x12Q\n\x0cListRuleSets\x12\x1f.turnout.v1.ListRuleSetsRequest\x1a .turnout.v1.ListRuleSetsResponse\x12Z\n\x0f\x44\x65scribeRuleSet\x12\".turnout.v1.DescribeRuleSetRequest\x1a#.turnout.v1.DescribeRuleSetResponse\x12Q\n\x0c\x43heckRuleSet\x12\x1f.turnout.v1.CheckRuleSetRequest\x1a .turnout.v1.CheckRuleSetResponseB@\n\nturnout.v1B\rRuleSetsProtoP\x01Z\x14turnout/v1;turnoutv1\xaa\x02\nTurnout.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,16 +42,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CANARYINFO']._serialized_end=394
   _globals['_VERSIONINFO']._serialized_start=396
   _globals['_VERSIONINFO']._serialized_end=459
-  _globals['_FINDING']._serialized_start=461
-  _globals['_FINDING']._serialized_end=577
-  _globals['_DESCRIBERULESETREQUEST']._serialized_start=579
-  _globals['_DESCRIBERULESETREQUEST']._serialized_end=637
-  _globals['_DESCRIBERULESETRESPONSE']._serialized_start=639
-  _globals['_DESCRIBERULESETRESPONSE']._serialized_end=737
-  _globals['_CHECKRULESETREQUEST']._serialized_start=739
-  _globals['_CHECKRULESETREQUEST']._serialized_end=810
-  _globals['_CHECKRULESETRESPONSE']._serialized_start=812
-  _globals['_CHECKRULESETRESPONSE']._serialized_end=901
-  _globals['_RULESETSERVICE']._serialized_start=904
-  _globals['_RULESETSERVICE']._serialized_end=1178
+  _globals['_FINDING']._serialized_start=462
+  _globals['_FINDING']._serialized_end=595
+  _globals['_DESCRIBERULESETREQUEST']._serialized_start=597
+  _globals['_DESCRIBERULESETREQUEST']._serialized_end=655
+  _globals['_DESCRIBERULESETRESPONSE']._serialized_start=657
+  _globals['_DESCRIBERULESETRESPONSE']._serialized_end=755
+  _globals['_CHECKRULESETREQUEST']._serialized_start=757
+  _globals['_CHECKRULESETREQUEST']._serialized_end=828
+  _globals['_CHECKRULESETRESPONSE']._serialized_start=830
+  _globals['_CHECKRULESETRESPONSE']._serialized_end=919
+  _globals['_RULESETSERVICE']._serialized_start=922
+  _globals['_RULESETSERVICE']._serialized_end=1196
 # @@protoc_insertion_point(module_scope)

@@ -158,6 +158,7 @@ class Finding(google.protobuf.message.Message):
     MESSAGE_FIELD_NUMBER: builtins.int
     HINT_FIELD_NUMBER: builtins.int
     SEVERITY_FIELD_NUMBER: builtins.int
+    EXCERPT_FIELD_NUMBER: builtins.int
     file: builtins.str
     """The file's name."""
     line: builtins.int
@@ -172,6 +173,8 @@ class Finding(google.protobuf.message.Message):
     """How to mend it, if there is advice."""
     severity: builtins.str
     """`error` or `warning`."""
+    excerpt: builtins.str
+    """The source line, and a line that points into it."""
     def __init__(
         self,
         *,
@@ -182,8 +185,9 @@ class Finding(google.protobuf.message.Message):
         message: builtins.str = ...,
         hint: builtins.str = ...,
         severity: builtins.str = ...,
+        excerpt: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["code", b"code", "column", b"column", "file", b"file", "hint", b"hint", "line", b"line", "message", b"message", "severity", b"severity"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["code", b"code", "column", b"column", "excerpt", b"excerpt", "file", b"file", "hint", b"hint", "line", b"line", "message", b"message", "severity", b"severity"]) -> None: ...
 
 global___Finding = Finding
 

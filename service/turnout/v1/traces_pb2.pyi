@@ -120,7 +120,9 @@ class GetRunResponse(google.protobuf.message.Message):
     """The run."""
     @property
     def records_json(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Its decisions, classifications and steps in order, each the JSON object of an export."""
+        """Its decisions, classifications and steps in order, each the JSON object of an export.
+        With `explain`, a decision also has an `explanation`.
+        """
 
     def __init__(
         self,
@@ -159,7 +161,7 @@ class ListRunsRequest(google.protobuf.message.Message):
     until: builtins.str
     """The latest time."""
     page_size: builtins.int
-    """How many runs to return. 0 means 50."""
+    """How many runs to return: at most 1,000. 0 means 50."""
     page_token: builtins.str
     """The previous page's `next_page_token`."""
     def __init__(

@@ -17,6 +17,7 @@ from turnout.errors import InvalidRequest, LimitExceeded
 JSON_SUFFIX = "_json"
 
 M = TypeVar("M", bound=Message)
+S = TypeVar("S", bound=Struct)
 T = TypeVar("T")
 
 
@@ -47,7 +48,7 @@ def to_proto(struct: Struct, message_type: type[M]) -> M:
     return message_type(**_proto_fields(struct, message_type.DESCRIPTOR))
 
 
-def from_proto(message: Message, struct_type: type[T]) -> T:
+def from_proto(message: Message, struct_type: type[S]) -> S:
     """Goes by way of JSON, so that gRPC and HTTP accept and refuse the same things."""
     absent_if_empty = _fields_with_defaults(struct_type)
     fields = {

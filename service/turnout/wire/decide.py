@@ -32,7 +32,7 @@ def request_to_proto(request: DecideRequest) -> router_pb2.DecideRequest:
         path=request.path,
         run_id=request.run_id,
         decision_id=request.decision_id,
-        now=now.isoformat() if isinstance(now, datetime) else now,
+        now=now.isoformat() if isinstance(now, datetime) else now or "",
         explain=request.explain,
     )
 

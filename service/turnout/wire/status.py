@@ -1,6 +1,6 @@
 """How each class of error travels: as a code, a gRPC status and an HTTP status."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import grpc
 from google.rpc import error_details_pb2, status_pb2
@@ -8,7 +8,6 @@ from grpc import StatusCode
 
 from turnout import errors
 from turnout.errors import TurnoutError
-from turnout.language import RuleError
 
 DOMAIN = "turnout"
 DETAILS_KEY = "grpc-status-details-bin"
@@ -40,8 +39,6 @@ KINDS = (
 
 
 def kind_of(error: TurnoutError) -> Kind:
-    if isinstance(error, RuleError):  # a rule file reaches a call only as part of its request
-        return KINDS[0]
     return next(kind for kind in KINDS if isinstance(error, kind.error))
 
 
@@ -61,7 +58,8 @@ def error_to_status(error: TurnoutError) -> tuple[StatusCode, str, tuple[tuple[s
 def error_from_rpc(failure: grpc.RpcError) -> TurnoutError:
     """The error that a failed call stands for, whether Turnout or gRPC itself ended it."""
     code, message = failure.code(), failure.details() or ""
-    for key, value in failure.trailing_metadata() or ():  # type: ignore[misc]
+    trailers: Any = failure.trailing_metadata() or ()
+    for key, value in trailers:
         if key == DETAILS_KEY:
             info = error_details_pb2.ErrorInfo()
             details = status_pb2.Status.FromString(value).details
