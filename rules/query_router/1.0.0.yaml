@@ -23,18 +23,22 @@ rules:
         - name: query
           operator: matches_regex
           value: '(?i)\b(calculate|math|sum|average)\b'
-        # 12 * 7, 2^10, (1 + 2) / 3
+        # 12 * 7, 2^10, (1 + 2), 12 x 7, 10 - 4
         - name: query
           operator: matches_regex
-          value: '[0-9][ )]*[+*/^×÷][ (]*-?\.?[0-9]'
-        # A minus counts only between spaces, so that 2024-01-15 and 555-0100 do not.
+          value: '[0-9][ )]*([+*^×÷]| x | - )[ (]*-?\.?[0-9]'
+        # 10/4, but not the date 12/03/2025
         - name: query
           operator: matches_regex
-          value: '[0-9]\)* +- +\(*\.?[0-9]'
+          value: '(^|[^0-9/])[0-9]+[ )]*/[ (]*-?\.?[0-9]+($|[^0-9/])'
+        # 10-4 where it is the whole question, since 2020-2024 or 555-0100 in a sentence is no arithmetic
+        - name: query
+          operator: matches_regex
+          value: '(?i)(^|what is |what''s )[0-9.]+ ?- ?[0-9.]+[ =?]*$'
         # 25% of 400
         - name: query
           operator: matches_regex
-          value: '(?i)[0-9] *% *of +[$€£]?[0-9]'
+          value: '(?i)[0-9] *(%|percent) *of +[$€£]?[0-9]'
     actions:
       - {name: route, params: {node: calculator}}
 

@@ -53,9 +53,13 @@ def check_names_in(request: "DecideRequest") -> None:
 
 
 def check_batch(requests: Sequence["DecideRequest"]) -> None:
-    if len(requests) > limits.BATCH_SIZE:
-        raise LimitExceeded(f"the batch is past the limit of {limits.BATCH_SIZE} requests")
+    check_batch_size(len(requests))
     check_size(sum([len(each.state_json or each.state) for each in requests]), "the batch")
+
+
+def check_batch_size(count: int) -> None:
+    if count > limits.BATCH_SIZE:
+        raise LimitExceeded(f"the batch is past the limit of {limits.BATCH_SIZE} requests")
 
 
 def check_size(size: int, what: str) -> None:
@@ -76,11 +80,9 @@ def read_json(data: bytes | Raw, field: str) -> Any:
         check_size(size, f"`{field}`")
     try:
         value = msgspec.json.decode(data)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
         reason = str(error).removeprefix("JSON is malformed: ")
         raise InvalidRequest(f"`{field}` is not valid JSON: {reason}") from None
-    except UnicodeDecodeError:
-        raise InvalidRequest(f"`{field}` is not UTF-8 text") from None
     except RecursionError:
         raise _too_deep(field) from None
     if size > SHALLOW_BYTES and _nests_too_deeply(value):

@@ -64,9 +64,7 @@ class Classifying:
         ruleset, name = version.ruleset, request.classifier
         if name not in ruleset.classifiers:
             hint = suggest(name, ruleset.classifiers)
-            raise InvalidRequest(
-                "; ".join(filter(None, (f"unknown classifier {quote(name)}", hint)))
-            )
+            raise InvalidRequest(f"unknown classifier {quote(name)}; {hint}".rstrip("; "))
 
         found = await self._classifiers.classify(
             ruleset.classifiers[name],

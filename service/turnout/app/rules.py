@@ -3,8 +3,6 @@
 import threading
 import time
 
-import structlog
-
 from turnout.app.observer import Observer
 from turnout.app.prover import prove
 from turnout.app.settings import Settings
@@ -16,9 +14,8 @@ from turnout.catalog.loader import Loader
 from turnout.catalog.watcher import Watcher
 from turnout.engine import Router
 from turnout.language import RuleSet, parse
+from turnout.logs import log
 from turnout.traces import Masker, Recorder, RulesRecord, Store
-
-log = structlog.get_logger()
 
 RETRY_SECONDS = 2.0
 

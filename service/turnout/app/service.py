@@ -5,6 +5,8 @@ from contextlib import ExitStack, closing
 from datetime import datetime
 from typing import Self
 
+import msgspec
+
 from turnout.app import messages
 from turnout.app.checks import check_batch, check_identifiers, check_required, read_time, utf8
 from turnout.app.classifying import Classifying
@@ -93,7 +95,8 @@ class Service:
             | ({"explanation": event.explanation} if event.explanation else {})
             for event in timeline(self.store, request.run_id, explain=request.explain)
         ]
-        return messages.GetRunResponse(run_id=request.run_id, records=records)
+        plain = msgspec.json.decode(msgspec.json.encode(records))  # as a remote caller gets them
+        return messages.GetRunResponse(run_id=request.run_id, records=plain)
 
     def list_runs(self, request: messages.ListRunsRequest) -> messages.ListRunsResponse:
         names = {"ruleset": request.ruleset, "node": request.node, "rule": request.rule}

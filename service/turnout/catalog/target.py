@@ -4,7 +4,7 @@ from pathlib import Path
 
 from turnout.catalog.folder import fingerprint, is_watched, read_files, survey
 from turnout.catalog.listing import list_files
-from turnout.errors import NotFound
+from turnout.errors import InvalidRequest, NotFound
 from turnout.language import RuleError, RuleSet, parse, read
 from turnout.language.diagnostics import quote, suggest
 from turnout.language.files import is_release
@@ -16,19 +16,20 @@ def resolve(target: str, rules: Path, version: str = "") -> RuleSet:
     `version` is a label or a digest. Without it, the live version.
     """
     path = Path(target)
-    is_name = target == path.name and bool(fingerprint(rules / target))
-    if is_name:
+    is_name = target == path.name
+    if is_name and fingerprint(rules / target) and (rules / target).is_dir():
         return _version_in(rules / target, version)
     if is_release(path) and path.is_file():
         return _version_in(path.parent, version)
     if path.is_dir() and fingerprint(path):
         return _version_in(path, version)
-    if is_watched(path) or target != path.name or path.is_file():
-        return read(path)
-    hint = suggest(target, survey(rules)) if rules.is_dir() else "say where they are with --rules"
-    raise NotFound(
-        f"{quote(target)} is no file, and no rule set in {quote(rules)}; {hint}".rstrip("; ")
-    )
+    if is_name and not (is_watched(path) or path.is_file()):
+        names = survey(rules) if rules.is_dir() else {}
+        hint = suggest(target, names) or "give the folder of rule sets as --rules"
+        raise NotFound(f"{quote(target)} is no file, and no rule set in {quote(rules)}; {hint}")
+    if version:
+        raise InvalidRequest(f"{quote(target)} is one version: to choose one, name the rule set")
+    return read(path)
 
 
 def _version_in(folder: Path, version: str) -> RuleSet:

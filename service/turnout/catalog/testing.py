@@ -143,24 +143,27 @@ def _differences(expect: dict[str, Any], last: _Step) -> Iterator[str]:
 
 def _comparable(field: str, written: Any, last: _Step) -> tuple[Any, Any]:
     """What the test expects of a field and what came, in the same form."""
-    if field == "path":
-        return _without_ends(written), last.path
-    actual = msgspec.to_builtins(getattr(last.decision, field))
+    actual = last.path if field == "path" else msgspec.to_builtins(getattr(last.decision, field))
     match field:
+        case "path":
+            return _without_ends(written), actual
         case "missing":
             return sorted(written), actual
         case "problems":
-            return sorted(written), sorted({problem["path"] for problem in actual})
-        case "actions" | "branches":
-            key = "name" if field == "actions" else "node"
-            expected = [each if isinstance(each, dict) else {key: each} for each in written]
-            # What a test leaves out of an action or a branch is not compared.
-            cut = [
-                {part: got[part] for part in each}
-                for each, got in zip(expected, actual, strict=False)
-            ]
-            return expected, cut + actual[len(cut) :]
+            return sorted(written), sorted({problem.path for problem in last.decision.problems})
+        case "actions":
+            return _as_far_as_written(written, actual, "name")
+        case "branches":
+            return _as_far_as_written(written, actual, "node")
     return written, actual
+
+
+def _as_far_as_written(written: list[Any], actual: Any, key: str) -> tuple[Any, Any]:
+    """A test may give just the name of an action or a branch. Then the rest is not compared."""
+    expected = [each if isinstance(each, dict) else {key: each} for each in written]
+    pairs = zip(expected, actual, strict=False)
+    compared = [{part: got[part] for part in each} for each, got in pairs]
+    return expected, compared + actual[len(compared) :]
 
 
 def _same(expected: Any, actual: Any) -> bool:

@@ -1,0 +1,3 @@
+from tests.support.service import folder, serve
+
+__all__ = ["folder", "serve"]
