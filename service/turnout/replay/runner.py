@@ -11,7 +11,7 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import Any
+from importlib import import_module
 
 from turnout.errors import InvalidRequest, Unavailable
 from turnout.extras import needs_extra
@@ -107,10 +107,12 @@ def _follow_parent() -> None:
 @contextmanager
 def _cluster(scheduler: str) -> Iterator[tuple[Executor, int]]:
     with needs_extra("dask", "Replay on a cluster"):
-        from distributed import Client
+        distributed = import_module("distributed")
 
     try:
-        client: Any = Client(scheduler, timeout=SCHEDULER_TIMEOUT_SECONDS, set_as_default=False)
+        client = distributed.Client(
+            scheduler, timeout=SCHEDULER_TIMEOUT_SECONDS, set_as_default=False
+        )
     except (OSError, ValueError) as error:
         raise Unavailable(f"cannot reach a Dask scheduler at `{scheduler}`") from error
     with client:

@@ -1,18 +1,17 @@
 """A report as tables of text, drawn for a terminal or as Markdown for a pull request."""
 
 import re
+import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from turnout.replay import wording
 from turnout.replay.report import Report
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
 # A comment on a pull request holds 65,536 characters. The JSON report has every row.
 MARKDOWN_ROWS = 30
 TERMINAL_ROWS = 10
+UNFOLDED_WIDTH = 400
 
 
 class Table(NamedTuple):
@@ -22,10 +21,13 @@ class Table(NamedTuple):
     total: int  # the number of rows that there are, of which `rows` may hold only the first
 
 
-def print_report(report: Report, console: "Console") -> None:
+def print_report(report: Report) -> None:
     from rich import box, table
+    from rich.console import Console
     from rich.text import Text
 
+    # A log or a pipe has no width, and a name that is folded there cannot be searched for.
+    console = Console(width=None if sys.stdout.isatty() else UNFOLDED_WIDTH)
     console.print(Text(_printable(f"{report.ruleset} against {report.version}"), style="bold"))
     for line in (wording.headline(report), *wording.remarks(report)):
         console.print(Text(line))
@@ -42,12 +44,12 @@ def print_report(report: Report, console: "Console") -> None:
 
 
 def to_markdown(report: Report) -> str:
-    lines = [f"## Replay of {_cell(report.ruleset)} against {_cell(report.version)}", ""]
+    lines = [f"## Replay of {code_span(report.ruleset)} against {code_span(report.version)}", ""]
     lines += [f"**{wording.headline(report)}**", *wording.remarks(report)]
     for title, headers, rows, total in _tables(report, MARKDOWN_ROWS):
         rulers = ("--:" if isinstance(cell, int) else "---" for cell in rows[0])
         lines += ["", f"### {title}", ""]
-        for row in (headers, rulers, *(map(_cell, row) for row in rows)):
+        for row in (headers, rulers, *(map(code_span, row) for row in rows)):
             lines.append(f"| {' | '.join(row)} |")
         if total > len(rows):
             lines += ["", f"And {total - len(rows):,} more."]
@@ -109,7 +111,7 @@ def _printable(cell: str | int) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in cell)
 
 
-def _cell(cell: str | int) -> str:
+def code_span(cell: str | int) -> str:
     """Text goes in a code span, where markup, links and @mentions all stay text."""
     text = _printable(cell)
     if isinstance(cell, int):
