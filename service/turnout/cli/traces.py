@@ -99,7 +99,7 @@ def show(run_id: str, full: bool, store: str, as_json: bool) -> None:
     if as_json:
         click.echo(b"".join(as_line(event.as_json()) for event in events), nl=False)
     else:
-        click.echo("\n".join(map(printable, tell_page, tell_run(events, full))))
+        click.echo("\n".join(map(printable, tell_run(events, full))))
 
 
 @traces.command()
