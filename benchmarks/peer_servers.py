@@ -19,7 +19,8 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 from benchmarks.load import Target, grpc_target
 from benchmarks.workloads import Workload
-from tests.support.server import eventually, free_port
+from tests.support.ports import free_port
+from tests.support.server import eventually
 
 State = dict[str, Any]
 

@@ -10,7 +10,6 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -20,6 +19,7 @@ import httpx
 import pytest
 import yaml
 
+from tests.support.ports import free_port
 from tests.support.server import eventually
 from tests.support.skips import program
 
@@ -40,17 +40,12 @@ for line in sys.stdin:
 every_page = pytest.mark.parametrize("page", PAGES, ids=[page.name for page in PAGES])
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return str(listener.getsockname()[1])
-
-
 class Reader:
     """Follows one page as its reader would."""
 
     def __init__(self, folder, cleanup):
         self.folder, self.cleanup, self.python = folder, cleanup, None
-        self.ports = {"50051": free_port(), "8080": free_port()}
+        self.ports = {usual: str(free_port()) for usual in ("50051", "8080")}
         self.env = {
             **os.environ,
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),

@@ -139,6 +139,15 @@ def test_a_rule_cannot_read_a_masked_value(when, engine):
 
 
 @every_engine
+def test_a_masked_value_that_is_only_returned_blocks_nothing(engine):
+    output = {"to": "= email.lower()", "card": {"to": "= email", "n": "= n"}}
+    rules = router(fork([{"output": output}], inputs={"email": "string", "n": "number"}), engine)
+    returned = {"to": MASKED, "card": {"to": MASKED, "n": 1}}
+    assert rules.decide({"email": MASKED, "n": 1}).output == returned
+    assert rules.decide({"email": MASKED}).missing == ["n"]
+
+
+@every_engine
 def test_threads_share_a_router(engine):
     rules = router(fork([{"when": "n > 0 and n % 2 == 0", "route": "a"}]), engine)
     with ThreadPoolExecutor(4) as pool:

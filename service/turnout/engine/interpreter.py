@@ -20,6 +20,7 @@ from turnout.engine.unknown import (
     Verdict,
     fold,
     negate,
+    passed_on,
 )
 from turnout.engine.values import Unusable, conform, kind, lookup
 from turnout.engine.work import Operation, OutOfWork, Work, is_charged, is_pairwise, repeats
@@ -134,6 +135,8 @@ class Frame(Struct):
         arguments = [self.value(operand) for operand in operands]
         if isinstance(operation, tree.Operator) and self._is_null_text(operation):
             arguments[0] = ""
+        elif isinstance(operation, tree.Call) and operation.function == "object":
+            arguments = list(map(passed_on, arguments))
         if unknown := _unknown_among(arguments):
             return unknown
         for operand, argument in zip(operands, arguments, strict=True):

@@ -10,7 +10,7 @@ from turnout.engine.base import Engine
 from turnout.engine.decision import Problem
 from turnout.engine.interpreter import too_much_work
 from turnout.engine.scope import Evaluator, Scope
-from turnout.engine.unknown import MASKED, Unknown
+from turnout.engine.unknown import MASKED, Unknown, passed_on
 from turnout.engine.values import Unusable, kind
 from turnout.engine.work import OutOfWork, Work
 from turnout.language.render import render
@@ -35,10 +35,10 @@ def returning(expr: Expr, engine: Engine) -> Evaluator:
         return lambda _: msgspec.to_builtins(constant)
     evaluator = engine.evaluator(expr)
     if expr.kind in (Kind.STRING, Kind.NUMBER, Kind.BOOLEAN):
-        return evaluator
+        return lambda scope: passed_on(evaluator(scope))
 
     def copied(scope: Scope) -> Any:
-        value = evaluator(scope)
+        value = passed_on(evaluator(scope))
         try:
             return value if isinstance(value, Unknown) else plain_copy(value, Work())
         except Unusable as error:

@@ -20,7 +20,7 @@ from turnout.engine.scope import Scope
 from turnout.engine.states import plain_state
 from turnout.engine.values import FOREIGN, Unusable, conform
 from turnout.errors import InvalidRequest
-from turnout.language import read
+from turnout.language import collector_paused, read
 from turnout.language.model import START, RuleSet
 from turnout.language.tree import Kind
 
@@ -47,14 +47,8 @@ class Router:
         if engine not in ENGINES:
             raise InvalidRequest(_unknown("engine", engine, ENGINES))
         self.ruleset = ruleset
-        backend = ENGINES[engine]()
-        chaining = Chaining(ruleset.strata, backend)
-        steps = {rule.rank: prepare(rule, ruleset, backend) for rule in ruleset.rules if rule.at}
-        self._stops: dict[str, _Stop] = {}
-        for node, reads in reads_by_node(ruleset).items():
-            here = [steps[rule.rank] for rule in ruleset.rules_at[node]]
-            fork = Fork(ruleset, node, here, chaining.settlers(reads.strata), backend)
-            self._stops[node] = _Stop(fork, reads, not (reads.path or reads.clock))
+        with collector_paused():
+            self._stops = _stops(ruleset, ENGINES[engine]())
         self._labels = {
             name: {"", *(label.name for label in classifier.labels)}
             for name, classifier in ruleset.classifiers.items()
@@ -156,6 +150,17 @@ class Router:
             if label not in self._labels[classifier]:
                 known = self._labels[classifier] - {""}
                 raise InvalidRequest(_unknown(f"`{classifier}` label", label, known))
+
+
+def _stops(ruleset: RuleSet, engine: Engine) -> dict[str, _Stop]:
+    chaining = Chaining(ruleset.strata, engine)
+    steps = {rule.rank: prepare(rule, ruleset, engine) for rule in ruleset.rules if rule.at}
+    stops = {}
+    for node, reads in reads_by_node(ruleset).items():
+        here = [steps[rule.rank] for rule in ruleset.rules_at[node]]
+        fork = Fork(ruleset, node, here, chaining.settlers(reads.strata), engine)
+        stops[node] = _Stop(fork, reads, needs_only_state=not (reads.path or reads.clock))
+    return stops
 
 
 def load(file: str | Path, engine: EngineName = "compiled") -> Router:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from enum import Enum
+from typing import Any
 
 from msgspec import Struct
 
@@ -62,6 +63,14 @@ class Unknown:
                     seen.add(cause)
                     pending.append(cause)
         return found
+
+
+def passed_on(value: Any) -> Any:
+    """A value for the caller. One that only masking hides is itself masked, and blocks nothing."""
+    if type(value) is not Unknown:
+        return value
+    hidden = all(isinstance(why, Problem) and why.got == "masked" for why in value.reasons())
+    return MASKED if hidden else value
 
 
 Verdict = bool | Unknown

@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any
 
 from turnout.engine.unknown import MASKED
-from turnout.language.tree import Kind
+from turnout.language.tree import Kind, Options
 from turnout.language.values import KINDS, parse_datetime
 
 LARGEST_NUMBER = sys.float_info.max
@@ -60,16 +60,17 @@ def readable(items: list[Any]) -> list[Any]:
     return items
 
 
-def conform(value: Any, expected: Kind, options: tuple[Any, ...] | None) -> Any:
+def conform(value: Any, expected: Kind, options: Options | None) -> Any:
     """A value from the state, as the kind that the rules expect."""
     if expected is Kind.DATETIME:
         return _moment(value)
-    found = kind(value) if expected is Kind.ANY else kind(value, expected)
-    if options is not None:
-        for chosen in readable(value) if found is Kind.LIST else (value,):
-            if chosen not in options:
-                listed = ", ".join(map(str, options[:12])) + ", ..." * (len(options) > 12)
-                raise Unusable(f"one of {listed}", f"another {type_name(chosen)}")
+    if expected is Kind.ANY:
+        kind(value)
+    else:
+        kind(value, expected)
+    if options is not None and value not in options.members:
+        listed = ", ".join(map(str, options[:12])) + ", ..." * (len(options) > 12)
+        raise Unusable(f"one of {listed}", f"another {type_name(value)}")
     return value
 
 

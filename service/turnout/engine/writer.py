@@ -64,11 +64,11 @@ class Writer:
         present = self._checked("v", path.kind, path.options)
         return f"({otherwise} if (v := {code}) is None else {present})"
 
-    def _checked(self, code: str, kind: Kind, options: tuple[Any, ...] | None = None) -> str:
+    def _checked(self, code: str, kind: Kind, options: tree.Options | None = None) -> str:
         if kind in CHECKS and options is None:
             return CHECKS[kind].format(code)
         if kind is STRING and options is not None:
-            allowed = self.constant(frozenset(options))
+            allowed = self.constant(options.members)
             return f"(v if type(v := {code}) is str and v in {allowed} else bail())"
         return f"conform({code}, {self.constant(kind)}, {self.constant(options)})"
 
