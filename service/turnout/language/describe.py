@@ -86,7 +86,7 @@ def _rule_data(ruleset: RuleSet) -> dict[str, Any]:
 
 def _variables(ruleset: RuleSet) -> list[dict[str, Any]]:
     options = {each.keys: each.options for each in ruleset.inputs.values()}
-    variables = [
+    variables: list[tuple[str, Kind, tuple[Any, ...] | None]] = [
         (
             str(each.keys[0]) if ruleset.plain else each.name,
             each.kind,

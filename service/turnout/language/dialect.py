@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 Ranges = list[tuple[int, int]]
 
-_EVERYTHING: Ranges = [(0, sys.maxunicode)]
 _PAST_ASCII: Ranges = [(0x80, sys.maxunicode)]
 _UNDERSCORE: Ranges = [(0x5F, 0x5F)]
 _ASCII_CLASSES: dict[str, Ranges] = {
@@ -26,6 +25,8 @@ _ASCII_CLASSES: dict[str, Ranges] = {
 # Unicode has no letter case and no white space past its first two planes.
 _END_OF_SCRIPTS = 0x20000
 _MOST_REPEATS = 1000
+_ASCII_BYTES = bytes(range(0x80))
+_FEW_CHARACTERS = 24
 
 _NOT_LINEAR = {
     "ASSERT": "lookahead and lookbehind",
@@ -82,7 +83,17 @@ def encode(text: str) -> bytes:
     """The text as a translated pattern expects it."""
     if text.isascii():
         return text.replace("_", "___").encode()
-    return text.translate(_ENCODINGS).encode(errors="surrogatepass")
+    unusual = set(_utf8(text).translate(None, _ASCII_BYTES).decode(errors="surrogatepass"))
+    if len(unusual) > _FEW_CHARACTERS:
+        return _utf8(text.translate(_ENCODINGS))
+    # For a few accents or curly quotes, a pass for each is ten times as fast as `translate`.
+    for character in ("_", *unusual):
+        text = text.replace(character, _ENCODINGS[ord(character)])
+    return _utf8(text)
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
 
 
 def translate(source: str) -> str:
@@ -102,26 +113,20 @@ def translate(source: str) -> str:
 def _sequence(items: Any, flags: int, *, last: bool) -> str:
     """`last` says that nothing in the whole pattern can follow these items."""
     final = len(items) - 1
-    return "".join(
-        [
-            _item(operation.name, argument, flags, last=last and index == final)
-            for index, (operation, argument) in enumerate(items.data)
-        ]
-    )
+    parts = enumerate(items.data)
+    return "".join([_item(*part, flags, last=last and index == final) for index, part in parts])
 
 
-def _item(operation: str, argument: Any, flags: int, *, last: bool) -> str:
-    match operation:
-        case "LITERAL":
-            return _character_set(((_parser.LITERAL, argument),), flags)
-        case "NOT_LITERAL":
-            return _character_set(((_parser.NEGATE, None), (_parser.LITERAL, argument)), flags)
+def _item(operation: Any, argument: Any, flags: int, *, last: bool) -> str:
+    match operation.name:
+        case "LITERAL" | "NOT_LITERAL":
+            return _character(operation, argument, flags)
         case "IN":
-            return _character_set(tuple(argument), flags)
+            return _character(operation, tuple(argument), flags)
         case "ANY" if flags & re.DOTALL:
-            return _character_set(((_parser.RANGE, _EVERYTHING[0]),), 0)
+            return _character(_parser.IN, ((_parser.RANGE, (0, sys.maxunicode)),), 0)
         case "ANY":
-            return _item("NOT_LITERAL", ord("\n"), 0, last=last)
+            return _character(_parser.NOT_LITERAL, ord("\n"), 0)
         case "AT":
             return _anchor(argument.name, flags, last=last)
         case "BRANCH":
@@ -131,7 +136,8 @@ def _item(operation: str, argument: Any, flags: int, *, last: bool) -> str:
             return _sequence(items, _compiler._combine_flags(flags, added, removed), last=last)
         case "MAX_REPEAT" | "MIN_REPEAT":
             return _repeat(*argument, flags=flags, last=last)
-    raise PatternError(f"{_NOT_LINEAR.get(operation, operation)} cannot run in linear time")
+    feature = _NOT_LINEAR.get(operation.name, operation.name)
+    raise PatternError(f"{feature} cannot run in linear time")
 
 
 def _repeat(least: int, most: int, items: Any, *, flags: int, last: bool) -> str:
@@ -162,13 +168,15 @@ def _anchor(name: str, flags: int, *, last: bool) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _character_set(members: tuple[tuple[Any, Any], ...], flags: int) -> str:
+def _character(operation: Any, argument: Any, flags: int) -> str:
     """Match one character of a set, in each way that `encode` may have written it."""
-    gained, lost = _case_changes(members, flags) if flags & re.IGNORECASE else ([], [])
+    members = argument if operation is _parser.IN else ((_parser.LITERAL, argument),)
+    is_negated = operation is _parser.NOT_LITERAL or members[0][0] is _parser.NEGATE
+    gained, lost = _case_changes((operation, argument), flags) if flags & re.I else ([], [])
     ways = []
     for wrapping in (_BARE, _LETTER, _DIGIT):
         ranges = [span for member in members for span in _ranges(*member, wrapping, flags)]
-        if members[0][0] is _parser.NEGATE:
+        if is_negated:
             ranges = _complement(ranges)
         ranges = _complement([*_complement(ranges + gained), *lost, *wrapping.excludes])
         spans = [
@@ -201,11 +209,11 @@ def _ranges(operation: Any, argument: Any, wrapping: _Wrapping, flags: int) -> R
     return []
 
 
-def _case_changes(members: tuple[tuple[Any, Any], ...], flags: int) -> tuple[Ranges, Ranges]:
+def _case_changes(item: tuple[Any, Any], flags: int) -> tuple[Ranges, Ranges]:
     """What `(?i)` adds to a set and takes from it. Case has many quirks, so `re` is asked."""
 
     def matched(flags: int) -> set[str]:
-        pattern = _parser.SubPattern(_parser.State(), [(_parser.IN, list(members))])
+        pattern = _parser.SubPattern(_parser.State(), [item])
         return set(_compiler.compile(pattern, flags).findall(_cased()))
 
     blind, exact = matched(flags), matched(flags & ~re.IGNORECASE)

@@ -38,7 +38,7 @@ NEGATIONS = {
     "does_not_match_regex": "matches_regex",
     "is_empty": "non_empty",
     "is_not_contained_by": "is_contained_by",
-    **{f"not_{name}": name for name in OPERATORS},
+    **{f"not_{name}": name for name in OPERATORS if name != "does_not_contain"},
 }
 
 OPERATOR_NAMES = tuple(OPERATORS | NEGATIONS)

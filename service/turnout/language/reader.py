@@ -173,6 +173,7 @@ class _YamlReader:
         self._builder = builder
         self._opened: list[Any] = []
         self._anchors: dict[str, Any] = {}
+        self._measured: dict[int, tuple[Any, int, int]] = {}  # by the id of the value
         self._repeated = 0
 
     def read(self, text: str) -> None:
@@ -208,6 +209,8 @@ class _YamlReader:
         start, end = event.start_mark.index, event.end_mark.index
         if event.tag:
             self._refuse_tag(event)
+            if not event.value:
+                builder.document.raise_errors()  # the tag was the value, so more would be noise
         if not builder.outer and not event.value:
             return  # an empty document, as after a final `---`
         if not builder.outer and builder.top.value:
@@ -240,13 +243,23 @@ class _YamlReader:
             message = f"{quote('*' + event.anchor)} names no anchor that ends before it"
             builder.fail(start, "syntax", message, f"if it is text, {_QUOTE_IT}")
         value = self._anchors[event.anchor]
-        size, depth = _measure(value)
+        size, depth = self._measure(value)
         self._repeated += size
         if self._repeated > ALIAS_CHARACTERS:
             message = f"aliases repeat more than the limit of {ALIAS_CHARACTERS // MIB} MiB"
             builder.fail(start, "too-large", message, "share large values through `params`")
         builder.check_depth(depth, start)
         builder.add(value, start, event.end_mark.index)
+
+    def _measure(self, value: Any) -> tuple[int, int]:
+        """About how many characters a value takes to write out, and how deeply it nests."""
+        if not isinstance(value, list | dict):
+            return len(str(value)) + 4, 0
+        if id(value) not in self._measured:
+            parts = [*value, *value.values()] if isinstance(value, dict) else value
+            sizes, depths = zip((4, 0), *map(self._measure, parts), strict=True)
+            self._measured[id(value)] = (value, sum(sizes), 1 + max(depths))
+        return self._measured[id(value)][1:]
 
     def _merge(self, mapping: _Open) -> None:
         """Apply `<<`: the mapping's own keys win, and then the earlier of several."""
@@ -280,16 +293,6 @@ class _YamlReader:
     def _refuse_second_document(self, offset: int) -> NoReturn:
         message = "a second YAML document starts here"
         self._builder.fail(offset, "syntax", message, "one file is one version: remove the `---`")
-
-
-def _measure(value: Any) -> tuple[int, int]:
-    """About how many characters a value takes to write out, and how deeply it nests."""
-    if isinstance(value, dict):
-        value = [*value, *value.values()]
-    if not isinstance(value, list):
-        return len(str(value)) + 4, 0
-    parts = [_measure(part) for part in value]
-    return 4 + sum(size for size, _ in parts), 1 + max((depth for _, depth in parts), default=0)
 
 
 def _syntax_hint(text: str, offset: int, problem: str) -> str:
