@@ -90,7 +90,7 @@ BAD_REQUESTS = [
     (request(node="aprove"), InvalidRequest, "did you mean `approve`"),
     (request(labels={"intent": "x"}), InvalidRequest, "unknown classifier"),
     (request(now="yesterday"), InvalidRequest, "RFC 3339"),
-    (request(now=datetime(2025, 1, 1)), InvalidRequest, "with an offset"),
+    (request(now="2025-01-01T09:00:00"), InvalidRequest, "with an offset"),
     (raw("{"), InvalidRequest, "not valid JSON"),
     (raw('{"amount": NaN}'), InvalidRequest, "not valid JSON"),
     (raw('{"amount": 1e999}'), InvalidRequest, "not valid JSON"),

@@ -29,7 +29,7 @@ class DecideRequest(Request, kw_only=True, gc=False):
     path: list[str] = []  # empty away from START means that it was left out
     run_id: str = ""
     decision_id: str = ""
-    now: datetime | str | None = None  # RFC 3339; empty means the server's clock
+    now: str | None = None  # RFC 3339; empty means the server's clock
     explain: bool = False
 
 

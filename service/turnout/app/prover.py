@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from turnout.analysis import check_invariants
 from turnout.errors import Unavailable
-from turnout.language import Diagnostic, RuleSet, parse
+from turnout.language import Diagnostic, RuleSet
 
 PATIENCE_SECONDS = 300
 
@@ -24,7 +24,7 @@ def prove(ruleset: RuleSet) -> list[Diagnostic]:
     try:
         child = subprocess.run(
             [sys.executable, "-P", "-m", __name__],
-            input=pickle.dumps((ruleset.source, ruleset.name, ruleset.version, ruleset.file)),
+            input=pickle.dumps(ruleset),
             stdout=subprocess.PIPE,
             timeout=PATIENCE_SECONDS,
             check=True,
@@ -38,6 +38,4 @@ def prove(ruleset: RuleSet) -> list[Diagnostic]:
 
 
 if __name__ == "__main__":
-    source, name, version, file = pickle.load(sys.stdin.buffer)
-    found = check_invariants(parse(source, name=name, version=version, file=file))
-    pickle.dump(found, sys.stdout.buffer)
+    pickle.dump(check_invariants(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)

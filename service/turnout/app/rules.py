@@ -13,7 +13,7 @@ from turnout.catalog.gates import Gates
 from turnout.catalog.loader import Loader
 from turnout.catalog.watcher import Watcher
 from turnout.engine import Router
-from turnout.language import RuleSet, parse
+from turnout.language import RuleSet
 from turnout.logs import log
 from turnout.traces import Masker, Recorder, RulesRecord, Store
 
@@ -40,12 +40,9 @@ class StoredVersions:
         source = ruleset.source.decode()
         self._recorder.write([RulesRecord(ruleset.name, ruleset.version, ruleset.digest, source)])
 
-    def fetch(self, name: str, digest: str) -> RuleSet | None:
+    def fetch(self, name: str, digest: str) -> tuple[str, bytes] | None:
         record = self._recorder.archived(name, digest)
-        if record is None:
-            return None
-        file = f"{name}/{record.version} (archived)"
-        return parse(record.source.encode(), name=name, version=record.version, file=file)
+        return (record.version, record.source.encode()) if record else None
 
 
 class Rules:

@@ -15,16 +15,17 @@ from turnout.app.observer import Observer
 from turnout.app.rules import Rules
 from turnout.app.settings import Settings
 from turnout.app.steps import Steps
+from turnout.catalog.courtesy import giving_way
 from turnout.catalog.shelf import R, Shelf
 from turnout.classify import Classifiers
 from turnout.engine import Decision, Outcome
 from turnout.errors import InvalidRequest, TurnoutError
 from turnout.language import RuleError, RuleSet, describe, digest_of, lint, parse
-from turnout.language.diagnostics import in_file_order
 from turnout.replay import Progress, Replays, Report
-from turnout.traces import Recorder, RunFilter, as_json, open_store, timeline
+from turnout.traces import Recorder, RunFilter, open_store, timeline
 
 DEFAULT_PAGE_SIZE = 50
+DRAFT = "draft"  # the label of a file that came as text
 
 
 class Service:
@@ -90,13 +91,10 @@ class Service:
 
     def get_run(self, request: messages.GetRunRequest) -> messages.GetRunResponse:
         check_required(run_id=request.run_id)
-        records = [
-            as_json(event.record)
-            | ({"explanation": event.explanation} if event.explanation else {})
-            for event in timeline(self.store, request.run_id, explain=request.explain)
-        ]
-        plain = msgspec.json.decode(msgspec.json.encode(records))  # as a remote caller gets them
-        return messages.GetRunResponse(run_id=request.run_id, records=plain)
+        events = timeline(self.store, request.run_id, explain=request.explain)
+        # By way of JSON, so that they are plain values, as a remote caller gets them.
+        records = msgspec.json.decode(msgspec.json.encode([each.as_json() for each in events]))
+        return messages.GetRunResponse(run_id=request.run_id, records=records)
 
     def list_runs(self, request: messages.ListRunsRequest) -> messages.ListRunsResponse:
         names = {"ruleset": request.ruleset, "node": request.node, "rule": request.rule}
@@ -122,8 +120,10 @@ class Service:
         since, until = read_time(request.since, "since"), read_time(request.until, "until")
         if request.against:
             return self.ruleset(request.ruleset, request.against), since, until
+        source = utf8(request.source, "source")
         try:
-            return _parse(utf8(request.source, "source"), request.ruleset, ""), since, until
+            with giving_way(source):
+                return parse(source, name=request.ruleset, version=DRAFT, file=DRAFT), since, until
         except RuleError as error:
             raise InvalidRequest(str(error)) from None
 
@@ -150,19 +150,13 @@ class Service:
         """Put a file through everything that a new version goes through. Nothing is kept."""
         check_identifiers(ruleset=request.ruleset, version=request.version)
         source = utf8(request.source, "source")
-        findings = []
+        name, label = request.ruleset or "rules", request.version or DRAFT
         try:
-            ruleset = _parse(source, request.ruleset, request.version)
-            findings += lint(ruleset)
-            self.rules.gates.admit(ruleset)
+            version = self.rules.gates.admit(source, name, label, f"{name}/{label}.yaml")
+            ok, findings = True, lint(version.ruleset)
         except RuleError as error:
-            findings += error.diagnostics
-            ok = False
-        else:
-            ok = True
-        return messages.CheckRuleSetResponse(
-            ok=ok, digest=digest_of(source), findings=in_file_order(findings)
-        )
+            ok, findings = False, error.diagnostics
+        return messages.CheckRuleSetResponse(ok=ok, digest=digest_of(source), findings=findings)
 
     def ruleset(self, name: str, version: str = "") -> RuleSet:
         """The live version, or one by label or digest: archived or revoked too."""
@@ -180,11 +174,6 @@ def replay_response(event: Progress | Report) -> messages.ReplayResponse:
     if isinstance(event, Report):
         return messages.ReplayResponse(report=event)
     return messages.ReplayResponse(progress=event)
-
-
-def _parse(source: bytes, name: str, version: str) -> RuleSet:
-    name, version = name or "rules", version or "draft"
-    return parse(source, name=name, version=version, file=f"{name}/{version}.yaml")
 
 
 def _info(name: str, shelf: Shelf[R]) -> messages.RuleSetInfo:

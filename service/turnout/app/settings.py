@@ -18,4 +18,4 @@ class Settings(BaseModel):
     retention: timedelta | None = None  # runs older than this are deleted
     engine: EngineName = "compiled"
     watch: bool = True  # reload the rules when their files change
-    classifier: ClassifierSettings = Field(default_factory=ClassifierSettings)
+    classifier: ClassifierSettings = ClassifierSettings.model_validate({})

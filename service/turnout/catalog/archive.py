@@ -9,9 +9,10 @@ import msgspec
 from msgspec import Struct
 
 from turnout import limits
+from turnout.catalog.courtesy import giving_way
 from turnout.catalog.release import Release
 from turnout.catalog.shelf import R, Shelf, arrange
-from turnout.language import RuleSet
+from turnout.language import RuleSet, parse
 
 MOST_CACHED = 64
 # A compiled version takes some tens of times the size of its file.
@@ -25,7 +26,8 @@ class Storage(Protocol):
 
     def keep(self, ruleset: RuleSet) -> None: ...
 
-    def fetch(self, name: str, digest: str) -> RuleSet | None: ...
+    def fetch(self, name: str, digest: str) -> tuple[str, bytes] | None:
+        """The label that a digest was first seen under, and its file."""
 
     def set_last_good(self, name: str, text: str) -> None: ...
 
@@ -57,8 +59,8 @@ class Archive(Generic[R]):
         with self._build_lock:
             if router := self.cached(name, digest):
                 return router
-            ruleset = self.storage.fetch(name, digest)
-            return self.retire(self._build(ruleset)) if ruleset else None
+            found = self.storage.fetch(name, digest)
+            return self.retire(self._compile(name, *found)) if found else None
 
     def retire(self, router: R) -> R:
         with self._cache_lock:
@@ -84,10 +86,13 @@ class Archive(Generic[R]):
         pointer = msgspec.json.decode(text, type=_LastGood)
         versions = {}
         for label, digest in pointer.digests.items():
-            if ruleset := self.storage.fetch(name, digest):
-                # The archive knows a digest by the first label that it was seen under.
-                versions[label] = self._build(msgspec.structs.replace(ruleset, version=label))
+            if found := self.storage.fetch(name, digest):
+                versions[label] = self._compile(name, label, found[1])
         return arrange(versions, pointer.release, [], Shelf())
+
+    def _compile(self, name: str, label: str, source: bytes) -> R:
+        with giving_way(source):
+            return self._build(parse(source, name=name, version=label, file=f"{name}/{label}"))
 
     def _is_over_budget(self) -> bool:
         size = sum(len(router.ruleset.source) for router in self._cache.values())

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Generic
 
+from turnout.catalog.courtesy import giving_way
 from turnout.catalog.shelf import R
 from turnout.catalog.testing import RuleTestResult, run_tests
 from turnout.errors import SetupError
-from turnout.language import Diagnostic, RuleError, RuleSet
+from turnout.language import Diagnostic, RuleError, RuleSet, parse
 from turnout.language.diagnostics import Source, quote
 from turnout.language.model import Location
 
@@ -21,14 +22,16 @@ class Gates(Generic[R]):
         self.build = build
         self._prove = prove
 
-    def admit(self, ruleset: RuleSet) -> R:
+    def admit(self, source: bytes, name: str, label: str, file: str) -> R:
         """The version, ready to decide, or a RuleError with every reason against it."""
-        try:
-            router = self.build(ruleset)
-        except SetupError as error:
-            raise RuleError([_at(ruleset, Location(1, 1), "wrong-engine", error)]) from None
-        errors = failed_tests(ruleset, run_tests(router)) + self._unproved(ruleset)
-        if errors:
+        with giving_way(source):
+            ruleset = parse(source, name=name, version=label, file=file)
+            try:
+                router = self.build(ruleset)
+            except SetupError as error:
+                raise RuleError([_at(ruleset, Location(1, 1), "wrong-engine", error)]) from None
+            errors = _failed_tests(ruleset, run_tests(router))
+        if errors := errors + self._unproved(ruleset):
             raise RuleError(errors)
         return router
 
@@ -39,7 +42,7 @@ class Gates(Generic[R]):
             return [_at(ruleset, ruleset.invariants[0].location, CANNOT_VERIFY, error)]
 
 
-def failed_tests(ruleset: RuleSet, results: list[RuleTestResult]) -> list[Diagnostic]:
+def _failed_tests(ruleset: RuleSet, results: list[RuleTestResult]) -> list[Diagnostic]:
     failed = [result for result in results if not result.passed]
     if not failed:
         return []

@@ -12,7 +12,7 @@ from turnout.catalog.listing import VersionFile, list_files
 from turnout.catalog.release import NO_RELEASE
 from turnout.catalog.shelf import R, Shelf, arrange
 from turnout.errors import SetupError, Unavailable
-from turnout.language import Diagnostic, RuleError, parse
+from turnout.language import Diagnostic, RuleError
 from turnout.language.diagnostics import in_file_order
 
 # Nothing is wrong with the rules in these cases, so the other rule sets may start without them.
@@ -97,9 +97,8 @@ class Loader(Generic[R]):
     def _admit(self, name: str, file: VersionFile, current: R | None) -> R:
         if current is not None and current.ruleset.digest == file.digest:
             return current
-        ruleset = parse(file.source, name=name, version=file.path.stem, file=str(file.path))
-        router = self._gates.admit(ruleset)
-        self._catalog.archive.storage.keep(ruleset)
+        router = self._gates.admit(file.source, name, file.path.stem, str(file.path))
+        self._catalog.archive.storage.keep(router.ruleset)
         return router
 
 

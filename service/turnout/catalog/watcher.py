@@ -96,9 +96,10 @@ class Watcher(events.FileSystemEventHandler):
     def _differing(self, seen: dict[str, Fingerprint]) -> dict[str, Fingerprint]:
         try:
             self._observe()
-            found = {name: {} for name in seen} | survey(self._root)
+            found = survey(self._root)
         except OSError:
             return {}  # the root is being replaced: its absence must not unload everything
+        found |= {name: {} for name in seen.keys() - found.keys()}
         return {
             name: files
             for name, files in found.items()
