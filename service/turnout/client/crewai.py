@@ -85,7 +85,7 @@ class Routes:
         setattr(flow_class, node, listen(self._route(node))(method))
 
     def add_router(self, flow_class: type, node: str, targets: Iterable[str]) -> None:
-        async def choose(flow: Any) -> str:
+        async def choose(flow: Any, _result: Any) -> str:
             return await self._choose(flow, node)
 
         trigger = self._method("restart") if node == START else node
@@ -96,7 +96,7 @@ class Routes:
         async def restart(flow: Any) -> None:
             self._save(flow, self.client.start(self.ruleset, version=self.version))
 
-        async def end(flow: Any) -> Any:
+        async def end(flow: Any, _route: str) -> Any:
             """`kickoff` returns the last method's result, which should not be a router's."""
             return flow.method_outputs[-2]
 

@@ -74,13 +74,13 @@ def _read_pem(name: str, file: Any) -> bytes | None:
     if not file:
         return None
     try:
-        content = Path(file).read_bytes()
+        content = Path(file).read_text("utf-8-sig", errors="replace")
     except OSError as error:
         # Not the file's name: the usual mistake is to give a key in place of its path.
         raise SetupError(f"cannot read the file that `{name}` names: {error.strerror}") from None
-    if b"-----BEGIN " not in content:
+    if "-----BEGIN " not in content:
         raise SetupError(f"`{file}`, given as `{name}`, is not a PEM file")
-    return content
+    return content.encode()
 
 
 def _metadata(token: str) -> tuple[tuple[str, str], ...]:

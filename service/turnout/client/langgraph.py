@@ -9,7 +9,7 @@ from turnout.client.layout import Layout, require_nodes
 from turnout.client.options import GraphOptions
 from turnout.errors import InvalidRequest
 from turnout.extras import needs_extra
-from turnout.language.model import START
+from turnout.language.model import END, START
 
 with needs_extra("langgraph", "Routing a LangGraph graph"):
     from langgraph import graph as lg
@@ -55,7 +55,7 @@ async def route_fork_async(
     wiring.restart_each_turn()
     Fork(wiring, after).attach(targets, defer=after in layout.joins)
     # The graph's own edges lead to a join, and may be of any length. Deferred, it runs once.
-    for join in {layout.joins.get(target) for target in targets} & graph.nodes.keys():
+    for join in graph.nodes.keys() & {layout.joins.get(target, END) for target in targets}:
         graph.nodes[join].defer = True
     return graph
 

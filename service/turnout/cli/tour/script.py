@@ -50,21 +50,21 @@ class Tour:
     def route_tickets(self) -> None:
         self._view.scene(
             "A model reads text, and only where a rule is waiting for it",
-            "Rules settle what an order's fields can. A missing field never counts as false.",
+            "Rules settle all that the fields can. A missing field is never just false.",
         )
-        self._ticket("A $900 order: “I want my money back”", 900, "I want my money back")
-        self._ticket("A $320 order, with no message", 320)
+        self._ticket("An order of $900: “I want my money back”", 900, "I want my money back")
+        self._ticket("An order of $320, with no message", 320)
         self._ticket(f"An order with no amount, until a person gives ${AMOUNT_ON_REQUEST}", None)
-        messages = {80: "I returned the kettle, please give me my money back"}
+        messages = {80: "Please refund my kettle"}
         if self._has_model():
-            messages[400] = "The kettle came with a cracked lid and I am really annoyed"
+            messages[400] = "It came broken. Awful!"
         else:
             self._view.note(
                 "No model loaded (it needs the `local` extra and one download), "
                 "so text takes the fallback."
             )
         for amount, message in messages.items():
-            self._ticket(f"A ${amount} order: “{message}”", amount, message)
+            self._ticket(f"An order of ${amount}: “{message}”", amount, message)
 
     def edit_a_rule(self) -> None:
         self._view.scene(
@@ -78,7 +78,7 @@ class Tour:
         self._query(NEW_QUERY, brief=True)
         self._edit(original, "(search|find|", "(search|find|who|")
         self._await(lambda info: info.digest != live)
-        self._view.note("With the typo gone and a word added, the rules are live. No restart.")
+        self._view.note("With the typo gone and `who` added, it is live. No restart.")
         self._query(NEW_QUERY, brief=True)
 
     def replay(self) -> None:

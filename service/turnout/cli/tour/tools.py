@@ -7,7 +7,7 @@ from typing import Any
 State = dict[str, Any]
 Tool = Callable[[State], State]
 
-PAGES = ("Python tutorials for beginners", "Advanced Python", "A history of railway signals")
+PAGES = ("Python tutorials", "Advanced Python", "A history of railway signals")
 USERS = {"123": "on the team plan, with 4 seats"}
 
 
@@ -44,7 +44,7 @@ QUERY_TOOLS: dict[str, Tool] = {
 
 SUPPORT_TOOLS: dict[str, Tool] = {
     "intake": intake,
-    "triage": lambda state: {},
+    "triage": _says("note", "passed it to the front desk"),
     "fulfill": _says("note", "shipped the order"),
     "close_ticket": _says("note", "closed the ticket"),
     "human_review": _says("note", "queued it for a person"),

@@ -1,11 +1,12 @@
 """How the demo looks: drawn for a terminal, or as one JSON object a line."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from io import TextIOWrapper
 from typing import Any
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 
 from turnout.app.messages import GetRunResponse
@@ -14,7 +15,9 @@ from turnout.cli.tour.stage import Stage
 from turnout.language import Diagnostic
 from turnout.replay import Report, wording
 
-WIDEST = 110
+WIDEST = 100
+NARROWEST = 20
+MARGIN = "   "
 NODE_WIDTH = 17
 RULE_WIDTH = 18
 VERDICTS = {"yes": ("✓", "green"), "no": ("✗", "dim"), "unknown": ("?", "yellow")}
@@ -76,6 +79,8 @@ class JsonView(View):
 
 class TerminalView(View):
     def __init__(self) -> None:
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # not every terminal can draw the track
         self._console = Console(highlight=False)
         self._console.width = min(self._console.width, WIDEST)
         self._scenes = 0
@@ -83,13 +88,13 @@ class TerminalView(View):
 
     def opening(self, stage: Stage) -> None:
         self._print(
-            Text.assemble(("Turnout", "bold"), " decides an agent's next step by rules."), 0
+            Text.assemble(("Turnout", "bold"), " decides an agent's next step by rules."), ""
         )
         self._print(
             Text(
                 f"A real server is up at {stage.address}. The tools run here, in the caller.", "dim"
             ),
-            0,
+            "",
         )
 
     def scene(self, title: str, text: str) -> None:
@@ -107,7 +112,7 @@ class TerminalView(View):
         self._console.print()
         self._print(Text(title, "bold"))
         for line in _track(trace.records):
-            self._console.print(Text("   ") + line, no_wrap=True, overflow="ellipsis")
+            self._print(line, then=Text(f"│{'':{RULE_WIDTH + 5}}", "dim"))
 
     def edit(self, file: str, old: str, new: str) -> None:
         self._console.print()
@@ -127,11 +132,14 @@ class TerminalView(View):
                 (report.version, change.new, change.new_rule, "green"),
             ):
                 why = f"by {rule}" if rule else "by default"
-                self._print(Text(f"{version}  {change.node} → {node:{NODE_WIDTH}}{why}", style), 5)
+                self._print(
+                    Text(f"{version}  {change.node} → {node:{NODE_WIDTH}}{why}", style),
+                    MARGIN + "  ",
+                )
 
     def closing(self, text: str) -> None:
         self._console.print()
-        self._print(Text(text), 0)
+        self._print(Text(text), "")
 
     def console(self, stage: Stage) -> None:
         self._console.print()
@@ -142,8 +150,15 @@ class TerminalView(View):
     def waiting(self, text: str) -> AbstractContextManager[object]:
         return self._console.status(Text(text, "dim"))
 
-    def _print(self, text: Text, indent: int = 3) -> None:
-        self._console.print(Padding(text, (0, 0, 0, indent), expand=False))
+    def _print(self, text: Text, margin: str = MARGIN, then: Text | None = None) -> None:
+        """Wrap the text. Its later lines start with `then`, to hang under the first."""
+        width = self._console.width - len(margin)
+        first, *rest = text.wrap(self._console, width)
+        if then and rest:
+            rest = list(text[len(first) :].wrap(self._console, max(width - len(then), NARROWEST)))
+        for line in (first, *((then or Text()) + line for line in rest)):
+            line.rstrip()
+            self._console.print(Text(margin) + line, soft_wrap=True)
 
 
 def _track(records: list[dict[str, Any]]) -> Iterator[Text]:
@@ -164,6 +179,7 @@ def _reasons(decision: dict[str, Any]) -> Iterator[Text]:
     _heading, *lines = decision.get("explanation", "").split("\n")
     for line in lines:
         verdict, rule, reason = line.split(maxsplit=2)
+        reason = reason.replace(f'query "{decision["state"].get("query")}"', "query")  # the title
         yield _between(*VERDICTS[verdict], rule, reason)
     if decision["outcome"] == "needs_input":
         yield _between("»", "magenta", "a person", f"is asked for {', '.join(decision['missing'])}")
@@ -174,7 +190,7 @@ def _reasons(decision: dict[str, Any]) -> Iterator[Text]:
 
 def _classified(record: dict[str, Any]) -> str:
     label = f'"{record["label"]}"' if record.get("label") else f"no label ({record['status']})"
-    return f"{label}, from {record['model']} in {record['duration_ms']:.0f} ms"
+    return f"{label}, from {record['model']}"
 
 
 def _between(mark: str, style: str, name: str, text: str) -> Text:
