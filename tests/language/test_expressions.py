@@ -68,6 +68,7 @@ def test_spellings_of_one_meaning_become_one_tree(when, same):
     [
         ("vip and →amuont > 1", "unknown-input", "did you mean `amount`?"),
         ("→order.total > 1", "unknown-input", "`order.total`"),
+        ("tier == →gold", "unknown-input", 'did you mean `"gold"`?'),
         ("→risky", "unknown-input", "did you mean `facts.risky`?"),
         ("any(→x.qtty > 1 for x in order.items)", "unknown-input", "`order.items[].qty`"),
         ("→[x for x in order.items][-1].qtty > 1", "unknown-input", "`order.items[].qty`"),
@@ -142,6 +143,10 @@ def test_a_mistake_is_shown_where_it_is(marked, code, fragment):
 
 def test_a_string_is_not_a_condition():
     assert_refused(with_rule("at: a\nroute: b\nwhen: →'\"yes\"'"), "not-a-condition")
+
+
+def test_a_string_cut_short_by_a_yaml_comment_says_so():
+    assert "comment" in error(with_rule('at: a\nroute: b\nwhen: name == "ticket #1"')).hint
 
 
 def test_a_backspace_that_yaml_made_is_caught_too():

@@ -4,9 +4,9 @@ import pytest
 from business_rules import operators
 from msgspec.structs import replace
 
-from tests.language.helpers import NODES, assert_refused, error, load, plain, with_rule
+from tests.language.helpers import NODES, assert_refused, error, errors, load, plain, with_rule
 from turnout.engine import Router
-from turnout.language import lint, render
+from turnout.language import lint, render, scope
 from turnout.language.model import ForkInvariant, PathInvariant
 from turnout.language.operators import NEGATIONS, OPERATORS
 
@@ -45,6 +45,18 @@ def test_rank_is_priority_and_then_file_order():
 def test_a_leading_equals_sign_computes_and_a_second_escapes_it():
     output = rule("at: a\noutput: {x: [= amount + 1, {y: ==1, z: a=b}]}").output
     assert render(output["x"]) == '[amount + 1, {"y": "=1", "z": "a=b"}]'
+
+
+def test_a_param_escapes_an_equals_sign_in_the_same_way():
+    assert load(EMPTY + "params: {formula: ==A1}").params == {"formula": "=A1"}
+
+
+def test_patterns_that_compile_to_too_much_are_refused(monkeypatch):
+    monkeypatch.setattr(scope, "PATTERN_INSTRUCTIONS", 100_000)
+    leaves = (
+        {"name": "q", "operator": "matches_regex", "value": rf"{n}\w{{1000}}"} for n in range(50)
+    )
+    assert errors(plain(*leaves))[0].code == "too-large"
 
 
 def test_a_list_param_adds_each_of_its_items():
@@ -184,6 +196,8 @@ CLASSIFIER = "classifiers:\n  c: {text: t, labels: [x], fallback: a}\n"
         (EMPTY + "inputs: {a: {type: string, options: [x, →1]}}", "type-mismatch", "quotes"),
         (EMPTY + "inputs: {a: {type: object, →options: [x]}}", "bad-value", "only strings"),
         (EMPTY + "inputs: {a: {type: number, options: [1], default: →2}}", "unknown-option", "2"),
+        (EMPTY + "facts: {total: →= a + b}", "bad-value", "must be a constant"),
+        (EMPTY + "inputs: {→a" + ".a" * 40 + ": string}", "too-deep", "40 steps"),
         (EMPTY + "actions: {→route: {}}", "name-clash", "built-in"),
         (EMPTY + CLASSIFIER + "inputs: {t: string, →c: string}", "name-clash", "classifier"),
         (EMPTY + CLASSIFIER.replace(" c:", " →c-1:"), "name-clash", "underscores"),
@@ -229,7 +243,7 @@ def test_a_test_may_use_short_forms():
     text = "tests: [{name: t, updates: {a: {n: 1}}, expect: {path: [a], branches: [b]}}]"
     [test] = load(EMPTY + text).tests
     assert test.updates == {"a": ({"n": 1},)}
-    assert test.expect == {"path": ["a"], "branches": [{"node": "b", "payload": {}}]}
+    assert test.expect == {"path": ["a"], "branches": ["b"]}
 
 
 def facts(starts, *rules):

@@ -91,6 +91,16 @@ def test_lint_is_quiet_about_what_has_a_purpose(text):
     assert warnings(text) == []
 
 
+def test_lint_finds_a_name_that_lacks_its_equals_sign():
+    leaf = "{name: a.b, operator: equal_to, value: params.p}"
+    rule = f"{{at: START, conditions: {leaf}, output: {{x: a.b}}}}"
+    found = lint(load(CLEAN.replace("[]", f"[{rule}]") + "params: {p: text}"))
+    assert [each.hint for each in found if each.code == "name-as-text"] == [
+        "to read its value, write `= a.b`",
+        "to read its value, write `= params.p`",
+    ]
+
+
 def test_describe_gives_the_graph_and_the_inputs_as_json():
     described = describe(load(FORKS))
     assert json.loads(json.dumps(described)) == described

@@ -32,8 +32,7 @@ def check_test(entry: Entry, spec: dict[str, Any], rule_ids: Collection[str]) ->
     entry.is_node(("node",), node, "starts at")
     entry.nodes(("path",), spec.get("path", []), "has passed")
     _check_labels(entry, spec.get("labels", {}))
-    expect = _spelled_out(spec["expect"])
-    _check_expectation(entry, expect, rule_ids)
+    _check_expectation(entry, spec["expect"], rule_ids)
     now = parse_datetime(spec["now"]) if "now" in spec else None
     if "now" in spec and now is None:
         hint = "write it like 2030-01-31T09:00:00Z"
@@ -42,7 +41,7 @@ def check_test(entry: Entry, spec: dict[str, Any], rule_ids: Collection[str]) ->
         name=entry.name,
         node=node,
         state=spec.get("state", {}),
-        expect=expect,
+        expect=spec["expect"],
         location=entry.locate(("name",)),
         path=tuple(spec["path"]) if "path" in spec else None,
         labels=spec.get("labels", {}),
@@ -72,16 +71,6 @@ def _updates(entry: Entry, spec: dict[str, Any]) -> dict[str, tuple[dict[str, An
     return {node: tuple(each) if type(each) is list else (each,) for node, each in updates.items()}
 
 
-def _spelled_out(expect: dict[str, Any]) -> dict[str, Any]:
-    """An action or a branch may be given by its name alone, if it carries nothing."""
-    full = dict(expect)
-    for key, name, data in (("actions", "name", "params"), ("branches", "node", "payload")):
-        if key in expect:
-            given = (each if isinstance(each, dict) else {name: each} for each in expect[key])
-            full[key] = [{name: each[name], data: each.get(data) or {}} for each in given]
-    return full
-
-
 def _check_expectation(entry: Entry, expect: dict[str, Any], rule_ids: Collection[str]) -> None:
     if not expect:
         hint = "say what should happen, as in `expect: {node: review}`"
@@ -102,5 +91,5 @@ def _check_expectation(entry: Entry, expect: dict[str, Any], rule_ids: Collectio
         ("branches", "node", "node", scope.nodes),
     ):
         for index, each in enumerate(expect.get(key, ())):
-            name = each[field] if field else each
+            name = each[field] if isinstance(each, dict) else each
             entry.is_known(("expect", key, index), what, "expects", name, known)

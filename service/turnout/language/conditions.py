@@ -16,7 +16,6 @@ from turnout.language.operators import NEGATIONS, OPERATOR_NAMES, OPERATORS, tak
 from turnout.language.scope import constant
 from turnout.language.signatures import resolve_operator
 from turnout.language.tree import Const, Expr, Kind
-from turnout.limits import EXPRESSION_DEPTH
 
 Leaf = Callable[[Entry, Where, dict[str, Any]], Expr]
 
@@ -58,7 +57,7 @@ def typed_leaf(entry: Entry, at: Where, spec: dict[str, Any]) -> Expr:
 
 def _subject(operations: Operations, name: str) -> Expr:
     root, *steps = split_name(name)
-    if None in steps or len(steps) >= EXPRESSION_DEPTH:
+    if None in steps:
         hint = "test each element in `when`, as in `any(x.sku == 1 for x in order.items)`"
         raise Mistake("bad-path", f"reads {quote(name)}, which is not one value", hint)
     return read_name(operations, NO_VARIABLES, str(root), [*map(constant, steps)])

@@ -73,6 +73,16 @@ def _default(entry: Entry, kind: Kind, options: Options | None, value: Any) -> C
     return default
 
 
+def literal(entry: Entry, value: Any) -> Any:
+    """A param, or a fact's starting value. Neither can be computed, so `=` must be escaped."""
+    if type(value) is not str or not value.startswith("="):
+        return value
+    if not value.startswith("=="):
+        hint = "compute it in a rule with `set`; for text that starts with `=`, write `==`"
+        entry.error((), "bad-value", "is given an expression, but must be a constant", hint)
+    return value[1:]
+
+
 def declare_action(entry: Entry, params: dict[str, str]) -> None:
     if entry.name in BUILT_IN_ACTIONS:
         entry.error((), "name-clash", "has the name of a built-in action", "rename it", key=True)

@@ -13,6 +13,8 @@ from functools import cache, lru_cache
 from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any, NamedTuple
 
+from turnout.limits import EXPRESSION_CHARACTERS
+
 Ranges = list[tuple[int, int]]
 
 _PAST_ASCII: Ranges = [(0x80, sys.maxunicode)]
@@ -97,6 +99,8 @@ def _utf8(text: str) -> bytes:
 
 
 def translate(source: str) -> str:
+    if len(source) > EXPRESSION_CHARACTERS:
+        raise PatternError(f"it is over the limit of {EXPRESSION_CHARACTERS:,} characters")
     try:
         parsed = _parser.parse(source)
         translated = _sequence(parsed, parsed.state.flags, last=True)

@@ -73,9 +73,8 @@ def read_name(
     try:
         return _read(operations, _STATE, (Const(Kind.STRING, name), *steps))
     except Mistake as mistake:
-        for section, declared in (("facts", scope.facts), ("params", scope.params)):
-            if mistake.code == "unknown-input" and name in declared:
-                mistake.hint = f"did you mean `{section}.{name}`?"
+        if mistake.code == "unknown-input" and (meant := scope.spelling_of(name)):
+            mistake.hint = f"did you mean {quote(meant)}?"
         raise
 
 

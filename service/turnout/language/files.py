@@ -96,10 +96,11 @@ def _files_under(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Loading makes many objects and no garbage, so collections would only rescan them."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()

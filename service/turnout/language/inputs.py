@@ -12,6 +12,7 @@ from turnout.language.model import Input
 from turnout.language.render import render_key
 from turnout.language.tree import Kind
 from turnout.language.values import is_unicode
+from turnout.limits import EXPRESSION_DEPTH
 
 Keys = tuple[str | None, ...]  # None stands for each element of a list
 
@@ -39,6 +40,8 @@ def split_name(name: str) -> tuple[str | int | None, ...]:
     if position < len(name) or not steps or type(steps[0]) is not str:
         hint = 'write it like `order.amount`, `order.items[].sku` or `headers["a.b"]`'
         raise Mistake("bad-path", f"names {quote(name)}, which is not a path", hint)
+    if len(steps) > EXPRESSION_DEPTH:
+        raise Mistake("too-deep", f"names a path past the limit of {EXPRESSION_DEPTH} steps")
     return tuple(steps)
 
 

@@ -6,14 +6,19 @@ from collections.abc import Iterable, Iterator
 from turnout.language.diagnostics import Diagnostic, Source, in_file_order, quote
 from turnout.language.graph import edges
 from turnout.language.model import END, START, Location, RuleSet
-from turnout.language.tree import Operator, walk
+from turnout.language.tree import Const, Operator, walk
 
 # A location, a code, a message and a hint.
 _Finding = tuple[Location, str, str, str]
 
 
 def lint(ruleset: RuleSet) -> list[Diagnostic]:
-    findings = [*_dead_ends(ruleset), *_unused(ruleset), *_backspaces(ruleset)]
+    findings = [
+        *_dead_ends(ruleset),
+        *_unused(ruleset),
+        *_quoted_names(ruleset),
+        *_backspaces(ruleset),
+    ]
     source = Source(ruleset.file, ruleset.source if findings else b"")
     return in_file_order(source.diagnose(*each, severity="warning") for each in findings)
 
@@ -52,6 +57,23 @@ def _unused(ruleset: RuleSet) -> Iterator[_Finding]:
         if not fact.rules and name not in unread:
             message = f"no rule derives the fact {quote(name)}"
             yield fact.location, "constant-fact", message, "a value that never changes is a param"
+
+
+def _quoted_names(ruleset: RuleSet) -> Iterator[_Finding]:
+    """`value: params.cap` is the text "params.cap", where `= params.cap` was surely meant."""
+    names = {name for name in ruleset.inputs if "." in name and not ruleset.plain}
+    names.update(f"params.{name}" for name in ruleset.params)
+    names.update(f"facts.{name}" for name in ruleset.facts)
+    for rule in ruleset.rules if names else ():
+        condition, *values = rule.expressions()
+        values += [
+            part.value for part in walk(condition) if isinstance(part, Operator) and part.value
+        ]
+        for value in values:
+            if isinstance(value, Const) and type(value.value) is str and value.value in names:
+                message = f"rule {quote(rule.id)} uses {quote(value.value)} as plain text"
+                hint = f"to read its value, write {quote('= ' + value.value)}"
+                yield rule.location, "name-as-text", message, hint
 
 
 def _backspaces(ruleset: RuleSet) -> Iterator[_Finding]:

@@ -97,8 +97,10 @@ class _FileChecker:
 
     def _declare(self) -> None:
         scope, spec = self.scope, self._spec
-        scope.params = spec.get("params", {})
-        scope.facts = {name: constant(start) for name, start in spec.get("facts", {}).items()}
+        for entry, value in self._named("params"):
+            scope.params[entry.name] = declarations.literal(entry, value)
+        for entry, start in self._named("facts"):
+            scope.facts[entry.name] = constant(declarations.literal(entry, start))
         for entry, classifier in self._named("classifiers", {"labels": ()}):
             scope.labels[entry.name] = Options(classifier["labels"])
         for entry, declared in self._named("inputs", "any"):

@@ -24,7 +24,7 @@ def _options(memory: int) -> Any:
 
 
 class Pattern:
-    __slots__ = ("_match", "source", "translated")
+    __slots__ = ("_match", "size", "source", "translated")
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -33,6 +33,7 @@ class Pattern:
         if not program.ok():
             raise PatternError("it is too large once its repeats are multiplied out")
         self._match = program.Match
+        self.size: int = program.ProgramSize()
 
     def search(self, text: str) -> bool:
         return self.search_encoded(encode(text))

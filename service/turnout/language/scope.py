@@ -12,6 +12,8 @@ from turnout.language.patterns import Pattern, PatternError
 from turnout.language.tree import Const, Kind, Options
 from turnout.language.values import kind_of
 
+PATTERN_INSTRUCTIONS = 4_000_000
+
 _T = TypeVar("_T")
 
 
@@ -35,6 +37,7 @@ class Scope:
     nodes: dict[str, Node] = field(default_factory=dict)
     used: set[tuple[str, str]] = field(default_factory=set)  # such as ("param", "cap")
     _patterns: dict[str, Pattern] = field(default_factory=dict)
+    _instructions: int = 0
 
     def use(self, what: str, verb: str, name: str, declared: Mapping[str, _T]) -> _T:
         if name not in declared:
@@ -44,15 +47,34 @@ class Scope:
 
     def pattern(self, source: str) -> Pattern:
         if source not in self._patterns:
-            try:
-                self._patterns[source] = Pattern(source)
-            except PatternError as error:
-                predicate = f"has the pattern {quote(source)}, which cannot be used: {error}"
-                hint = "two patterns joined by `and not` can stand in for a lookahead"
-                raise Mistake(
-                    "bad-pattern", predicate, hint * ("lookahead" in str(error))
-                ) from None
+            self._patterns[source] = self._compile(source)
         return self._patterns[source]
+
+    def _compile(self, source: str) -> Pattern:
+        # A few characters, such as `\w{1000}`, can compile to a great many instructions.
+        if self._instructions > PATTERN_INSTRUCTIONS:
+            limit = f"the limit of {PATTERN_INSTRUCTIONS:,} instructions"
+            raise Mistake(
+                "too-large", f"takes the file's patterns past {limit}", "write `+` for `{1,500}`"
+            )
+        try:
+            pattern = Pattern(source)
+        except PatternError as error:
+            predicate = f"has the pattern {quote(source)}, which cannot be used: {error}"
+            hint = "two patterns joined by `and not` can stand in for a lookahead"
+            raise Mistake("bad-pattern", predicate, hint * ("lookahead" in str(error))) from None
+        self._instructions += pattern.size
+        return pattern
+
+    def spelling_of(self, name: str) -> str:
+        """What a bare name that is no input was probably meant to be, if anything."""
+        for section, declared in (("facts", self.facts), ("params", self.params)):
+            if name in declared:
+                return f"{section}.{name}"
+        options = (each.options or () for each in self.inputs.declared.values())
+        return (
+            f'"{name}"' if any(name in each for each in (*options, *self.labels.values())) else ""
+        )
 
 
 def refuse_backspace(pattern: str) -> None:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import unicodedata
 
 from turnout.language.diagnostics import quote
 from turnout.language.mistakes import Mistake
@@ -10,6 +11,7 @@ from turnout.limits import EXPRESSION_CHARACTERS, EXPRESSION_DEPTH
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
 _HABITS = (
     (r"&&|\|\||!(?!=)|\b(AND|OR|NOT)\b", "join conditions with `and`, `or` and `not`"),
+    (r"""(?<!")"(?!")|'""", "close the string; if it holds ` #`, YAML took that for a comment"),
     (r"[“”‘’]", "use straight quotes"),
     (r"^\s*=", "this is an expression already, so it needs no leading `=`"),
     (r"(?<![=!<>])=(?!=)|===", "compare with `==`"),
@@ -33,6 +35,7 @@ class Syntax:
             raise Mistake("too-large", predicate, "move long lists into `params`")
         self.text = text
         self._code = text.strip()
+        self._is_normalized = unicodedata.is_normalized("NFKC", text)
         self._shift = len(text) - len(text.lstrip())
         if not self._code:
             raise Mistake("syntax", "has an empty expression")
@@ -60,7 +63,7 @@ class Syntax:
     def name(self, node: ast.Name | ast.Attribute) -> str:
         """A name as it was written: Python would fold `µ` into `μ`, and miss the state's key."""
         name = node.id if isinstance(node, ast.Name) else node.attr
-        if self.text.isascii():
+        if self._is_normalized:
             return name
         return self.text[slice(*self.span(node))].rpartition(".")[2].strip()
 
