@@ -1,5 +1,6 @@
 """What a version must pass to go live, and what serves when it does not."""
 
+import gc
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 
 from tests.support.service import BROKEN, cap_of, capped, error_codes, info
 from turnout import NotFound, RuleError, SetupError, Unavailable
+from turnout.catalog.courtesy import LARGE_FILE_BYTES
 
 FAILS_ITS_TEST = capped(200, "tests: [{name: t, state: {amount: 150}, expect: {node: review}}]")
 INVARIANT = "invariants: [{id: big, at: START, when: amount > 150, never: approve}]"
@@ -129,3 +131,12 @@ def test_one_rule_sets_folder_is_not_taken_for_an_empty_root(folder, serve):
     folder.write("1.0.0.yaml", capped(100))
     with pytest.raises(SetupError, match="a folder for each"):
         serve(rules=folder.root / "pay")
+
+
+def test_a_large_file_loads_and_leaves_the_interpreter_as_it_was(folder, serve):
+    before = sys.getswitchinterval(), gc.isenabled()
+    padding = "# " + "x" * LARGE_FILE_BYTES
+    folder.write("1.0.0.yaml", capped(100, padding))
+    folder.write("0.9.0.yaml", BROKEN + padding)
+    assert cap_of(serve()) == 100
+    assert (sys.getswitchinterval(), gc.isenabled()) == before

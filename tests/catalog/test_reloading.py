@@ -1,6 +1,7 @@
 """The watcher, against the ways in which files really change."""
 
 import gc
+import multiprocessing
 import os
 import shutil
 import sys
@@ -10,10 +11,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.llm import FakeLLM
 from tests.support.server import eventually
 from tests.support.service import cap_of, capped, error_codes, request
 from turnout import NotFound, Unavailable
 from turnout.app import Observer
+from turnout.app.messages import ClassifyRequest
+from turnout.classify import ClassifierSettings
 
 
 class Reloads(Observer):
@@ -117,7 +121,14 @@ def test_a_valid_first_half_never_serves(folder, service, reloads, file):
 
 def test_editor_litter_is_ignored(folder, service, reloads):
     (folder.root / "pay" / ".#1.0.0.yaml").symlink_to("zoe@laptop.4242")
-    for name in (".1.0.0.yaml.swp", "1.0.0.yaml~", "#2.0.0.yaml#", "4913", "README.md"):
+    for name in (
+        ".1.0.0.yaml.swp",
+        "1.0.0.yaml~",
+        "#2.0.0.yaml#",
+        "4913",
+        "README.md",
+        "c\udcf3pia.yaml",
+    ):
         folder.write(name, "not rules")
     let_the_watcher_catch_up(folder, service)
     assert (cap_of(service), error_codes(service)) == (100, [])
@@ -179,6 +190,27 @@ def test_a_version_that_could_not_be_archived_is_tried_again(folder, service, mo
         folder.write("1.1.0.yaml", capped(200))
         eventually(lambda: error_codes(service) == ["unavailable"])
     assert becomes(service, 200)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_worker_still_reloads_and_classifies(folder, serve):
+    mood = "classifiers: {mood: {text: message, labels: [calm, angry], fallback: review}}"
+    folder.write("1.0.0.yaml", capped(100, mood))
+
+    def work():
+        folder.write("1.0.0.yaml", capped(200, mood))
+        assert becomes(service, 200)
+        asked = ClassifyRequest(ruleset="pay", classifier="mood", text="grr")
+        assert service.classify(asked).label == "angry"
+        service.close()
+
+    with FakeLLM() as llm:
+        llm.answer("angry")
+        service = serve(watch=True, classifier=ClassifierSettings(llm_model="m", llm_url=llm.url))
+        worker = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+        worker.start()
+        worker.join(120)
+    assert worker.exitcode == 0
 
 
 def test_closing_leaves_no_thread_behind(folder, serve):

@@ -49,7 +49,7 @@ def two_versions(folder):
 def test_a_rollback_is_a_one_line_edit(folder, serve, two_versions):
     folder.write("release.yaml", "live: 1.1.0")
     service = serve()
-    folder.write("release.yaml", "live: 1.0.0")
+    folder.write("release.yaml", "live: 1.0.0\ncanary: null\nrevoked: []")
     folder.reload(service)
     assert cap_of(service) == 100
     assert cap_of(service, version="1.1.0") == 200

@@ -12,6 +12,7 @@ from turnout.app.checks import check_batch
 from turnout.app.deciding import Round, or_raise
 from turnout.app.service import Service, replay_response
 from turnout.catalog.catalog import WouldBlock
+from turnout.classify import Classifiers
 from turnout.engine import Decision
 from turnout.errors import TurnoutError
 
@@ -26,18 +27,20 @@ class AsyncService:
 
     def __init__(self, service: Service) -> None:
         self.blocking = service
-        self.classifiers = service.classifiers
-        self._catalog = service.catalog
         # Three queues, so that slow queries or large drafts never stand before a run's next step.
         self._for_runs = ThreadPoolExecutor(4, "turnout-runs")
         self._for_queries = ThreadPoolExecutor(4, "turnout-queries")
         self._for_drafts = ThreadPoolExecutor(1, "turnout-drafts")
 
+    @property
+    def classifiers(self) -> Classifiers:
+        return self.blocking.classifying.classifiers
+
     async def close(self) -> None:
         await asyncio.to_thread(self._close)
 
     async def decide(self, request: messages.DecideRequest) -> Decision:
-        decisions = Round(self._catalog)
+        decisions = self.blocking.new_round()
         try:
             answer = decisions.answer(request, False)
         except WouldBlock:
@@ -50,7 +53,7 @@ class AsyncService:
         self, requests: Sequence[messages.DecideRequest]
     ) -> list[Decision | TurnoutError]:
         check_batch(requests)
-        decisions = Round(self._catalog)
+        decisions = self.blocking.new_round()
         answers = []
         turn_ends = monotonic() + TURN_SECONDS
         for request in requests:
@@ -70,7 +73,7 @@ class AsyncService:
     async def classify(
         self, request: messages.ClassifyRequest, timeout: float | None = None
     ) -> messages.ClassifyResponse:
-        return await asyncio.wrap_future(self.blocking.classifying.submit(request, timeout))
+        return await asyncio.wrap_future(self.blocking.submit_classification(request, timeout))
 
     async def record_step(self, request: messages.RecordStepRequest) -> messages.RecordStepResponse:
         record_of = self.blocking.steps.record_of

@@ -30,7 +30,7 @@ class Classifying:
         recorder: Recorder,
         observer: Observer,
     ) -> None:
-        self._classifiers = classifiers
+        self.classifiers = classifiers
         self._catalog = catalog
         self._recorder = recorder
         self._observer = observer
@@ -66,7 +66,7 @@ class Classifying:
             hint = suggest(name, ruleset.classifiers)
             raise InvalidRequest(f"unknown classifier {quote(name)}; {hint}".rstrip("; "))
 
-        found = await self._classifiers.classify(
+        found = await self.classifiers.classify(
             ruleset.classifiers[name],
             request.text,
             timeout=timeout,
@@ -90,7 +90,7 @@ class Classifying:
         return response
 
     async def _finish(self) -> None:
-        await self._classifiers.aclose()
+        await self.classifiers.aclose()
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()

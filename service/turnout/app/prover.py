@@ -6,10 +6,10 @@ import sys
 from importlib.util import find_spec
 
 from turnout.analysis import check_invariants
-from turnout.errors import Unavailable
+from turnout.errors import SetupError, Unavailable
 from turnout.language import Diagnostic, RuleSet
 
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 120
 
 # Digests with nothing against them. A program that embeds many services proves each once.
 _proved: set[str] = set()
@@ -29,7 +29,9 @@ def prove(ruleset: RuleSet) -> list[Diagnostic]:
             timeout=PATIENCE_SECONDS,
             check=True,
         )
-    except (OSError, subprocess.SubprocessError) as error:
+    except subprocess.TimeoutExpired:
+        raise SetupError(f"the invariants were not proved within {PATIENCE_SECONDS} s") from None
+    except (OSError, subprocess.CalledProcessError) as error:
         raise Unavailable("the process that checks invariants did not finish") from error
     errors: list[Diagnostic] = pickle.loads(child.stdout)
     if not errors:

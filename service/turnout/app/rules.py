@@ -18,6 +18,7 @@ from turnout.logs import log
 from turnout.traces import Masker, Recorder, RulesRecord, Store
 
 RETRY_SECONDS = 2.0
+CLOSE_SECONDS = 5.0  # a long compile or proof is not waited out
 
 
 class Version(Router):
@@ -54,11 +55,11 @@ class Rules:
         self.gates = Gates(lambda ruleset: Version(ruleset, settings.engine), prove)
         self.catalog = Catalog(Archive(StoredVersions(store, recorder), self.gates.build))
         self._observer = observer
-        root = settings.rules.absolute()  # a program that embeds us may change its directory
-        self._loader = Loader(root, self.catalog, self.gates)
+        self._root = settings.rules.absolute()  # a program that embeds us may change directory
+        self._loader = Loader(self._root, self.catalog, self.gates)
+        self._thread: threading.Thread | None = None
         # Listening starts first, so that a write that begins while we load is seen to be open.
-        self._watcher = Watcher(root) if settings.watch else None
-        self._thread = threading.Thread(target=self._keep_up, name="turnout-reload", daemon=True)
+        self._watcher = Watcher(self._root) if settings.watch else None
         try:
             self._loader.load_all()
         except BaseException:
@@ -67,7 +68,12 @@ class Rules:
         for name in self.catalog.shelves:
             self._announce(name)
         if self._watcher:
-            self._thread.start()
+            self._follow(self._watcher)
+
+    def after_fork(self) -> None:
+        if self._watcher:
+            self._watcher = Watcher(self._root)
+            self._follow(self._watcher)
 
     def reload(self, name: str, files: Files) -> None:
         try:
@@ -81,15 +87,20 @@ class Rules:
     def close(self) -> None:
         if self._watcher:
             self._watcher.stop()
-            if self._thread.is_alive():
-                self._thread.join()
+            if self._thread:
+                self._thread.join(CLOSE_SECONDS)
             self._watcher.close()
 
-    def _keep_up(self) -> None:
-        assert self._watcher
+    def _follow(self, watcher: Watcher) -> None:
+        self._thread = threading.Thread(
+            target=self._keep_up, args=(watcher,), name="turnout-reload", daemon=True
+        )
+        self._thread.start()
+
+    def _keep_up(self, watcher: Watcher) -> None:
         retry_at = 0.0
-        while not self._watcher.stopped.is_set():
-            for name, files in self._watcher.changes(self._loader.seen):
+        while not watcher.stopped.is_set():
+            for name, files in watcher.changes(self._loader.seen):
                 self.reload(name, files)
             if time.monotonic() >= retry_at:
                 for name, files in list(self._loader.unfinished.items()):

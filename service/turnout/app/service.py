@@ -1,6 +1,9 @@
 """The whole service, for callers that may block. `AsyncService` is the same for an event loop."""
 
+import os
+import threading
 from collections.abc import Generator, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from datetime import datetime
 from typing import Self
@@ -11,12 +14,12 @@ from turnout.app import messages
 from turnout.app.checks import check_batch, check_identifiers, check_required, read_time, utf8
 from turnout.app.classifying import Classifying
 from turnout.app.deciding import Round, or_raise
+from turnout.app.inventory import rule_set_info
 from turnout.app.observer import Observer
 from turnout.app.rules import Rules
 from turnout.app.settings import Settings
 from turnout.app.steps import Steps
 from turnout.catalog.courtesy import giving_way
-from turnout.catalog.shelf import R, Shelf
 from turnout.classify import Classifiers
 from turnout.engine import Decision, Outcome
 from turnout.errors import InvalidRequest, TurnoutError
@@ -34,6 +37,9 @@ class Service:
     def __init__(self, settings: Settings, observer: Observer | None = None) -> None:
         """Loads the rules, and raises with the errors if a rule set has nothing to serve."""
         self.observer = observer or Observer()
+        self._settings = settings
+        self._process = os.getpid()
+        self._fork_lock = threading.Lock()
         with ExitStack() as parts:
             self.store = parts.enter_context(open_store(settings.store))
             self.recorder = Recorder(self.store, settings.spool, settings.retention)
@@ -41,12 +47,9 @@ class Service:
             self.rules = Rules(settings, self.store, self.recorder, self.observer)
             parts.callback(self.rules.close)
             self.catalog = self.rules.catalog
-            self.classifiers = Classifiers(settings.classifier, self.store)
-            self.classifying = Classifying(
-                self.classifiers, self.catalog, self.recorder, self.observer
-            )
-            parts.callback(self.classifying.close)
-            self.steps = Steps(self.catalog, self.store)
+            self.classifying = self._start_classifying()
+            parts.callback(lambda: self.classifying.close())
+            self.steps = Steps(self.catalog, self.store, self.recorder)
             self.replays = Replays(settings.store)
             self._parts = parts.pop_all()
 
@@ -57,10 +60,11 @@ class Service:
         self.close()
 
     def close(self) -> None:
+        self._survive_fork()
         self._parts.close()
 
     def decide(self, request: messages.DecideRequest) -> Decision:
-        decisions = Round(self.catalog)
+        decisions = self.new_round()
         decision = or_raise(decisions.answer(request, True))
         self._commit(decisions)
         return decision
@@ -70,19 +74,25 @@ class Service:
     ) -> list[Decision | TurnoutError]:
         """One commit for all. A bad request gets its error in place of a decision."""
         check_batch(requests)
-        decisions = Round(self.catalog)
+        decisions = self.new_round()
         answers = [decisions.answer(request, True) for request in requests]
         self._commit(decisions)
         return answers
 
     def try_decide(self, request: messages.DecideRequest) -> Decision:
         """As `decide`, but nothing is recorded or counted."""
-        return or_raise(Round(self.catalog).answer(request, True))
+        return or_raise(self.new_round().answer(request, True))
 
     def classify(
         self, request: messages.ClassifyRequest, timeout: float | None = None
     ) -> messages.ClassifyResponse:
-        return self.classifying.submit(request, timeout).result()
+        return self.submit_classification(request, timeout).result()
+
+    def submit_classification(
+        self, request: messages.ClassifyRequest, timeout: float | None
+    ) -> Future[messages.ClassifyResponse]:
+        self._survive_fork()
+        return self.classifying.submit(request, timeout)
 
     def record_step(self, request: messages.RecordStepRequest) -> messages.RecordStepResponse:
         record = self.steps.record_of(request, True)
@@ -130,7 +140,7 @@ class Service:
     def list_rule_sets(self) -> messages.ListRuleSetsResponse:
         shelves = self.catalog.shelves
         return messages.ListRuleSetsResponse(
-            [_info(name, shelves[name]) for name in sorted(shelves)]
+            [rule_set_info(name, shelves[name]) for name in sorted(shelves)]
         )
 
     def describe_rule_set(
@@ -164,6 +174,23 @@ class Service:
         check_identifiers(version=version)
         return self.catalog.find(name, version).ruleset
 
+    def new_round(self) -> Round:
+        self._survive_fork()
+        return Round(self.catalog)
+
+    def _survive_fork(self) -> None:
+        """A server that loads its app and then forks its workers leaves our threads behind."""
+        if self._process != os.getpid():
+            with self._fork_lock:
+                if self._process != os.getpid():
+                    self.rules.after_fork()
+                    self.classifying = self._start_classifying()
+                    self._process = os.getpid()
+
+    def _start_classifying(self) -> Classifying:
+        classifiers = Classifiers(self._settings.classifier, self.store)
+        return Classifying(classifiers, self.catalog, self.recorder, self.observer)
+
     def _commit(self, decisions: Round) -> None:
         if decisions.records:
             self.recorder.write(decisions.records)
@@ -174,20 +201,3 @@ def replay_response(event: Progress | Report) -> messages.ReplayResponse:
     if isinstance(event, Report):
         return messages.ReplayResponse(report=event)
     return messages.ReplayResponse(progress=event)
-
-
-def _info(name: str, shelf: Shelf[R]) -> messages.RuleSetInfo:
-    info = messages.RuleSetInfo(name=name, errors=list(shelf.errors))
-    for label, router in shelf.versions.items():
-        digest = router.ruleset.digest
-        revoked = shelf.release.revokes(label, digest)
-        info.versions.append(messages.VersionInfo(version=label, digest=digest, revoked=revoked))
-    if shelf.live:
-        live = shelf.live.ruleset
-        info.live, info.digest, info.description = live.version, live.digest, live.description
-    if shelf.canary and shelf.release.canary:
-        canary, percent = shelf.canary.ruleset, shelf.release.canary.percent
-        info.canary = messages.CanaryInfo(
-            version=canary.version, digest=canary.digest, percent=percent
-        )
-    return info

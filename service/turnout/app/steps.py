@@ -16,13 +16,15 @@ from turnout.app.deciding import LARGEST_WITHOUT_WAITING
 from turnout.app.messages import RecordStepRequest
 from turnout.app.rules import Version
 from turnout.catalog.catalog import Catalog, WouldBlock
-from turnout.traces import NULL, Masker, StepRecord, Store, new_id
+from turnout.errors import Unavailable
+from turnout.traces import NULL, Masker, Recorder, StepRecord, Store, new_id
 
 
 class Steps:
-    def __init__(self, catalog: Catalog[Version], store: Store) -> None:
+    def __init__(self, catalog: Catalog[Version], store: Store, recorder: Recorder) -> None:
         self._catalog = catalog
         self._store = store
+        self._recorder = recorder
         self._by_key_names = Masker(None)
 
     def record_of(self, request: RecordStepRequest, wait: bool) -> StepRecord:
@@ -57,8 +59,12 @@ class Steps:
             return self._catalog.serving(shelves, request.ruleset, "", request.run_id, wait)
         if not wait:
             raise WouldBlock
-        decided_by = self._store.last_version(request.run_id)
-        return self._catalog.find(*decided_by) if decided_by else None
+        spooled = self._recorder.spool_depth()
+        if decided_by := self._store.last_version(request.run_id):
+            return self._catalog.find(*decided_by)
+        if spooled:
+            raise Unavailable("the run's rules are not in the store yet: give the step a `ruleset`")
+        return None
 
 
 def _checked(data: Raw, field: str) -> Raw:

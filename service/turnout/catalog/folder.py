@@ -6,6 +6,7 @@ from pathlib import Path
 from turnout.errors import NotFound
 from turnout.language import Diagnostic
 from turnout.language.files import SUFFIXES, is_litter, read_bytes
+from turnout.language.values import is_unicode
 
 # Enough of each file's `stat` to tell that it changed, even at the same size and mtime.
 Fingerprint = dict[Path, tuple[int, ...]]
@@ -15,7 +16,7 @@ Files = dict[Path, bytes | Diagnostic]
 
 def survey(root: Path) -> dict[str, Fingerprint]:
     """Every rule set. Hidden folders are left out, and so a ConfigMap's `..data` and its copies."""
-    folders = sorted(path for path in root.iterdir() if path.is_dir() and not is_litter(path))
+    folders = sorted(path for path in root.iterdir() if path.is_dir() and _counts(path))
     return {folder.name: found for folder in folders if (found := fingerprint(folder))}
 
 
@@ -33,7 +34,12 @@ def read_files(paths: Iterable[Path]) -> Files:
 
 
 def is_watched(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not is_litter(path)
+    return path.suffix.lower() in SUFFIXES and _counts(path)
+
+
+def _counts(path: Path) -> bool:
+    """No request could spell a name that is not UTF-8."""
+    return is_unicode(path.name) and not is_litter(path)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -48,7 +48,7 @@ class _CanarySpec(TypedDict):
 @with_config(_STRICT)
 class _ReleaseSpec(TypedDict):
     live: str
-    canary: NotRequired[_CanarySpec]
+    canary: NotRequired[_CanarySpec | None]
     revoked: NotRequired[list[str]]
 
 
