@@ -71,6 +71,12 @@ def fields(answer: Answer) -> dict[str, Any]:
     return output | {name: value for name, value in whole.items() if value}
 
 
+def masked_fields(answer: Answer) -> list[str]:
+    return [
+        name for name, each in fields(answer).items() if likeness(each, each) is Likeness.HIDDEN
+    ]
+
+
 def likeness(old: Any, new: Any) -> Likeness:
     if old is msgspec.UNSET or new is msgspec.UNSET:
         return Likeness.DIFFERENT

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from turnout.replay.report import Report
-from turnout.replay.wording import counted
+from turnout.traces.wording import counted
 
 
 def objections(report: Report, max_changed: int, allow_undecidable: bool) -> Iterator[str]:

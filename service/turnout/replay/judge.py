@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct
 
 from turnout.engine import Decision, Outcome, Router
 from turnout.errors import InvalidRequest
-from turnout.replay.answers import Likeness, fields, likeness, plainly_same, target
+from turnout.replay.answers import Likeness, fields, likeness, masked_fields, plainly_same, target
 from turnout.replay.history import History
 from turnout.replay.labels import RunLabels
 from turnout.replay.report import Cause, Change, ChangeKind, Difference
@@ -54,6 +54,8 @@ class Judge:
 
     def verdict(self, record: DecisionRecord, labels: RunLabels) -> Verdict:
         """None means that nothing changes."""
+        if record.masked and self._history.decides_alike(record):
+            return None
         try:
             answer = self._answer(record, labels)
         except InvalidRequest as refusal:
@@ -62,8 +64,7 @@ class Judge:
             return Changed(shift, record, str(refusal))
         if not plainly_same(record, answer) and (verdict := self._compare(record, answer)):
             return verdict
-        masked_out = answer.outcome is not record.outcome
-        return None if answer.rule == record.rule or masked_out else Reattributed()
+        return None if answer.rule == record.rule else Reattributed()
 
     def _answer(self, record: DecisionRecord, recorded: RunLabels) -> Decision:
         state, path, now = state_of(record), record.path, record.now or record.time
@@ -80,8 +81,10 @@ class Judge:
     def _compare(self, record: DecisionRecord, answer: Decision) -> Verdict:
         for problem in answer.problems:
             if problem.got == "masked":
-                alike = self._history.decides_alike(record)
-                return None if alike else Undecidable("masked_value", problem.path)
+                return Undecidable("masked_value", problem.path)
+        if record.problems and (passed_on := masked_fields(answer)):
+            # The value that was refused may be the one that now passes unseen.
+            return Undecidable("masked_value", passed_on[0])
         if answer.outcome is Outcome.NEEDS_CLASSIFICATION and record.outcome is not answer.outcome:
             return Undecidable("unrecorded_label", answer.classifier)
         old, new = target(record, record.next_node), target(answer, answer.node)

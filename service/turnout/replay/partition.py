@@ -11,6 +11,7 @@ from msgspec import Struct
 from turnout.engine import Outcome, Router
 from turnout.language import parse
 from turnout.language.model import RuleSet
+from turnout.replay.answers import target
 from turnout.replay.history import History
 from turnout.replay.judge import Changed, Judge, Undecidable
 from turnout.replay.labels import RunLabels, Scanned, was_answered
@@ -72,13 +73,12 @@ def _replay_run(records: Iterable[Scanned], judge: Judge, labels: RunLabels, tal
             ):
                 continue
             verdict = judge.verdict(record, labels)
-            if verdict is None:
-                continue
             if isinstance(verdict, Changed):
                 tally.count_change(verdict, diverged, judge.describe)
                 diverged = True
             elif isinstance(verdict, Undecidable):
                 tally.unknowns[record.node, verdict.cause, verdict.name] += 1
             else:
-                tally.reattributed += 1
+                tally.unchanged[record.node, target(record, record.next_node)] += 1
+                tally.reattributed += verdict is not None
     tally.runs += decided

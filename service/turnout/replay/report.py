@@ -67,6 +67,7 @@ class Fork(Struct):
     total: int
     changed: int
     undecidable: int
+    unchanged: dict[str, int]  # by target
 
 
 class Unknown(Struct):

@@ -17,6 +17,7 @@ class Tally:
     def __init__(self, listed_runs: float = LISTED_RUNS) -> None:
         self.listed_runs = listed_runs
         self.decisions: defaultdict[tuple[str, str], int] = defaultdict(int)  # by node and version
+        self.unchanged: defaultdict[tuple[str, str], int] = defaultdict(int)  # by node and target
         self.changes: Counter[Shift] = Counter()
         self.hypothetical: Counter[Shift] = Counter()
         self.unknowns: Counter[tuple[str, Cause, str]] = Counter()
@@ -40,6 +41,8 @@ class Tally:
     def add(self, later: "Tally") -> None:
         for key, count in later.decisions.items():
             self.decisions[key] += count
+        for key, count in later.unchanged.items():
+            self.unchanged[key] += count
         self.changes += later.changes
         self.hypothetical += later.hypothetical
         self.unknowns += later.unknowns
@@ -51,10 +54,12 @@ class Tally:
 
     def report(self, candidate: RuleSet) -> Report:
         versions: Counter[str] = Counter()
-        forks = {node: Fork(node, 0, 0, 0) for node, _ in sorted(self.decisions)}
+        forks = {node: Fork(node, 0, 0, 0, {}) for node, _ in sorted(self.decisions)}
         for (node, version), count in self.decisions.items():
             forks[node].total += count
             versions[version] += count
+        for (node, target), count in sorted(self.unchanged.items()):
+            forks[node].unchanged[target] = count
         for shift, count in self.changes.items():
             forks[shift.node].changed += count
         for (node, _, _), count in self.unknowns.items():

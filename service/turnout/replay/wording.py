@@ -6,14 +6,11 @@ from typing import Any
 import msgspec
 
 from turnout.replay.report import Change, Difference, Report, Transition, Unknown
+from turnout.traces.wording import counted
 
 SHOWN_DAMAGED_LINES = 20
 # Targets that are not nodes.
 STOPS = {"step_limit", "invalid_state", "needs_input", "needs_classification", "invalid_request"}
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def headline(report: Report) -> str:

@@ -8,10 +8,10 @@ from turnout.replay import Fork, Report, wording
 
 MOST_FORKS = 8
 MOST_RIBBONS = 12
-TALLEST = 110
+TALLEST = 96
 THINNEST = 2
 LABEL_HEIGHT = 16
-GAP = 10
+GAP = 22
 CAPTION_HEIGHT = 36
 
 
@@ -40,30 +40,33 @@ class Flow(Struct):
 
 
 def flows(report: Report) -> list[Flow]:
-    """The forks that changed most, all on one scale."""
+    """The forks that changed most."""
     changed = (fork for fork in report.forks if fork.changed)
     forks = sorted(changed, key=lambda fork: -fork.changed)[:MOST_FORKS]
-    return [_flow(report, fork, TALLEST / forks[0].changed) for fork in forks]
+    return [_flow(report, fork) for fork in forks]
 
 
-def _flow(report: Report, fork: Fork, scale: float) -> Flow:
+def _flow(report: Report, fork: Fork) -> Flow:
     counts: Counter[tuple[str, str]] = Counter()
     for transition in report.transitions:
         if transition.node == fork.node:
             counts[transition.old, wording.new_target(transition)] += transition.count
-    ribbons = [
-        Ribbon(old, new, count, 0, 0, max(THINNEST, count * scale))
-        for (old, new), count in counts.most_common(MOST_RIBBONS)
-    ]
-    old, new = _stack(ribbons, "old"), _stack(ribbons, "new")
+    moved = dict(counts.most_common(MOST_RIBBONS))
+    # For scale, what stays at the targets that lose or gain.
+    order = list(dict.fromkeys(name for side in zip(*moved, strict=True) for name in side))
+    stayed = {(name, name): fork.unchanged[name] for name in order if name in fork.unchanged}
+    shown = sorted((moved | stayed).items(), key=lambda item: [*map(order.index, item[0])])
+    scale = TALLEST / sum(count for _, count in shown)
+    ribbons = [Ribbon(*ends, count, 0, 0, max(THINNEST, count * scale)) for ends, count in shown]
+    old, new = _stack(ribbons, "old", order), _stack(ribbons, "new", order)
     bottom = max(bar.y + bar.height for bar in (old[-1], new[-1]))
     return Flow(fork, old, new, ribbons, bottom + LABEL_HEIGHT)
 
 
-def _stack(ribbons: list[Ribbon], side: str) -> list[Bar]:
+def _stack(ribbons: list[Ribbon], side: str, order: list[str]) -> list[Bar]:
     """Stack the bars of one side, and fasten that end of each ribbon to its bar."""
     bars, top = [], float(CAPTION_HEIGHT)
-    for name in dict.fromkeys(getattr(ribbon, side) for ribbon in ribbons):
+    for name in sorted({getattr(ribbon, side) for ribbon in ribbons}, key=order.index):
         joined = [ribbon for ribbon in ribbons if getattr(ribbon, side) == name]
         height = sum(ribbon.height for ribbon in joined)
         y = top + max(0, LABEL_HEIGHT - height) / 2

@@ -1,18 +1,22 @@
 """Where a rule set's nodes and edges go on the page. The `graph` macro draws them."""
 
 import math
+import subprocess
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import graphlay
-from msgspec import Struct
+from msgspec import Struct, json
 from rich.cells import cell_len
 
-from turnout.language import END, START, Edge, RuleSet, edges
+from turnout.language import END, Edge, RuleSet, edges
 
-# Laying out holds the interpreter's lock, so a graph that would stall decisions is not drawn.
-MOST_NODES = 150
+ACROSS, DOWN = "leftright", "topbottom"
+FEW_EDGES = 30
 MOST_EDGES = 400
 PAGE_WIDTH = 1_160
 
@@ -21,10 +25,14 @@ CHARACTER_WIDTH = 7.6
 ARROW = 8
 CORNER = 9
 MARGIN = 22
-COUNT_SIZE = {"width": 34, "height": 14}
-SPACING = {"layer_gap": 40, "node_gap": 20, "dummy_gap": 18, "port_gap": 12}
+COUNT_SIZE = {"width": 40, "height": 16}
+PORT_GAP = 12
+SPACING = {"node_gap": 22, "dummy_gap": 22, "port_gap": PORT_GAP}
+LAYER_GAPS = {ACROSS: 84, DOWN: 46}
 
 Point = complex
+
+_one_at_a_time = ThreadPoolExecutor(1, "turnout-layout")
 
 
 class Link(Struct):
@@ -75,43 +83,74 @@ def links(ruleset: RuleSet) -> list[Link]:
     return list(found.values())
 
 
-@lru_cache(maxsize=16)
 def lay_out(ruleset: RuleSet) -> Layout | None:
-    """Across the page if it fits, and otherwise down it. None if it is too large to draw."""
+    """None if the graph is too large or too tangled to draw."""
+    return _once(ruleset).result()
+
+
+@lru_cache(maxsize=16)
+def _once(ruleset: RuleSet) -> Future[Layout | None]:
+    return _one_at_a_time.submit(_best, ruleset)
+
+
+def _best(ruleset: RuleSet) -> Layout | None:
+    """The first direction that fits the page, or else the narrower. Small graphs go across it."""
     joined = links(ruleset)
-    if len(ruleset.nodes) > MOST_NODES or len(joined) > MOST_EDGES:
+    if len(joined) > MOST_EDGES:
         return None
-    across = _arrange(ruleset, joined, "leftright")
-    if across.width <= PAGE_WIDTH:
-        return across
-    return min(across, _arrange(ruleset, joined, "topbottom"), key=lambda layout: layout.width)
+    tried = []
+    for direction in (ACROSS, DOWN) if len(joined) <= FEW_EDGES else (DOWN, ACROSS):
+        if not (layout := _arrange(ruleset, joined, direction)):
+            break
+        tried.append(layout)
+        if layout.width <= PAGE_WIDTH:
+            break
+    return min(tried, key=lambda layout: layout.width, default=None)
 
 
-def _arrange(ruleset: RuleSet, joined: list[Link], direction: str) -> Layout:
-    boxes = [_box(name, joined) for name in (*ruleset.nodes, END)]
+def _arrange(ruleset: RuleSet, joined: list[Link], direction: str) -> Layout | None:
+    boxes = [_box(name, joined, direction) for name in (*ruleset.nodes, END)]
     graph = graphlay.Graph()
     for box in boxes:
         graph.node(box.name, width=box.width, height=box.height)
     for link in joined:
         graph.edge(link.source, link.target, label_size=COUNT_SIZE)
-    drawn = graphlay.layout(graph, options={"direction": direction, "spacing": SPACING})
-    for box, placed in zip(boxes, drawn.nodes, strict=True):
+    options = {
+        "direction": direction,
+        "effort": "balanced" if len(joined) <= FEW_EDGES else "fast",
+        "labels": {"clearance": 1},
+        "spacing": SPACING | {"layer_gap": LAYER_GAPS[direction]},
+    }
+    arranger = subprocess.run(
+        [sys.executable, "-P", Path(__file__).with_name("arranger.py")],
+        input=json.encode([graph.to_dict(), options]),
+        capture_output=True,
+    )
+    return None if arranger.returncode else _layout(json.decode(arranger.stdout), boxes, joined)
+
+
+def _layout(drawn: dict[str, Any], boxes: list[Box], joined: list[Link]) -> Layout:
+    for box, placed in zip(boxes, drawn["nodes"], strict=True):
         box.center = _point(placed["center"])
-    tracks = [_track(link, placed) for link, placed in zip(joined, drawn.edges, strict=True)]
+    tracks = [_track(link, placed) for link, placed in zip(joined, drawn["edges"], strict=True)]
     margin = Point(MARGIN, MARGIN)
-    corner = _point(drawn.bounds["min"]) - margin
-    size = _point(drawn.bounds["max"]) + margin - corner
+    corner = _point(drawn["bounds"]["min"]) - margin
+    size = _point(drawn["bounds"]["max"]) + margin - corner
     return Layout(boxes, tracks, corner, math.ceil(size.real), math.ceil(size.imag))
 
 
-def _box(name: str, joined: list[Link]) -> Box:
-    if name in (START, END):
-        return Box(name, name, "", 0, 60, 30)
-    ways = (way for link in joined if link.source == name for way in link.ways)
+def _box(name: str, joined: list[Link], direction: str) -> Box:
+    leaving = [link for link in joined if link.source == name]
+    ways = (way for link in leaving for way in link.ways)
     asked = ", ".join(sorted({way.classifier for way in ways if way.classifier}))
     label, note = shortened(name), shortened(asked and f"asks {asked}")
     width = max(cell_len(label), cell_len(note)) * CHARACTER_WIDTH + 26
-    return Box(name, label, note, 0, round(width), 50 if note else 34)
+    height = 50 if note else 34
+    # The side that the edges meet grows with their number, so that the arrows stay apart.
+    ports = PORT_GAP * (1 + max(len(leaving), sum(link.target == name for link in joined)))
+    if direction == ACROSS:
+        return Box(name, label, note, 0, round(width), max(height, ports))
+    return Box(name, label, note, 0, round(max(width, ports)), height)
 
 
 def shortened(name: str) -> str:

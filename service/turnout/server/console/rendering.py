@@ -1,5 +1,6 @@
 """Templates, always escaped, and the policy that lets a page run nothing and fetch nothing."""
 
+import re
 from base64 import b64encode
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
@@ -10,12 +11,13 @@ from urllib.parse import urlencode
 
 import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from turnout.language import render as render_expression
 from turnout.replay import Report, wording
 from turnout.server.console.flows import flows
 from turnout.server.console.layout import shortened
+from turnout.traces.wording import counted
 
 SHOWN_CHARACTERS = 20_000
 
@@ -45,11 +47,18 @@ def _clipped(text: str, most: int = SHOWN_CHARACTERS) -> str:
     return text if more <= 0 else f"{text[:most]}… and {more:,} more characters"
 
 
+def _message(text: object) -> Markup:
+    """Messages quote names in backticks."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(_clipped(str(text), 2_000))))
+
+
 def _compact(count: int) -> str:
-    for size, suffix in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
+    if count < 10_000:
+        return f"{count:,}"
+    for size, suffix in ((10**9, "B"), (10**6, "M")):
         if count >= size * 0.9995:
             return f"{count / size:.3g}{suffix}"
-    return str(count)
+    return f"{count / 1_000:.3g}k"
 
 
 def _share(part: int, whole: int) -> str:
@@ -84,9 +93,10 @@ templates.globals.update(
 templates.filters.update(
     clipped=_clipped,
     compact=_compact,
-    counted=wording.counted,
+    counted=counted,
     duration=_duration,
     expression=render_expression,
+    message=_message,
     moment=_moment,
     number="{:,}".format,
     pretty=pretty,

@@ -4,7 +4,7 @@ from turnout.app import Service
 from turnout.app.messages import RuleSetInfo
 from turnout.errors import NotFound
 from turnout.server.console.forms import Form, Page
-from turnout.server.console.layout import lay_out, links
+from turnout.server.console.layout import lay_out
 from turnout.server.console.rendering import render
 from turnout.server.console.traffic import Usage
 
@@ -29,15 +29,13 @@ def rule_set(service: Service, form: Form) -> str:
     # Files change under their labels, and each content has traffic of its own.
     current = {version.digest for version in info.versions}
     earlier = {each.fork.digest: each.fork.version for each in traffic if each.fork.digest}
-    layout = lay_out(ruleset)
     return render(
         "ruleset.html",
         info=info,
         earlier={digest: label for digest, label in earlier.items() if digest not in current},
         ruleset=ruleset,
         usage=usage,
-        layout=layout,
-        links=[] if layout else links(ruleset),
+        layout=lay_out(ruleset),
         rules=rules,
         unused=len(unused),
         page=Page.of(form, len(rules), RULES_A_PAGE),

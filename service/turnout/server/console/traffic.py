@@ -41,5 +41,7 @@ class Usage:
             self.edges[fork.node, fork.next_node] += count
         elif fork.outcome == Outcome.FAN_OUT:
             self.edges.update({(fork.node, branch): count for branch in fork.branches})
+            # The one decision that leads them all to the join is recorded at the first branch.
+            self.edges.update({(branch, fork.next_node): count for branch in fork.branches[1:]})
         else:
             self.stops[fork.node, fork.outcome] += count

@@ -67,7 +67,7 @@ def _explain(service: Service, ruleset: RuleSet, form: Form) -> Explanation:
         state_json=form["state"],
         labels={name: "" if label == FAILED else label for name, label in given.items() if label},
         path=[node.strip() for node in form["path"].split(",") if node.strip()],
-        now=form["now"].strip() or datetime.now(UTC),
+        now=form["now"].strip() or datetime.now(UTC).isoformat(),
     )
     service.try_decide(request)  # holds the request to the limits of a real one
     return service.catalog.find(ruleset.name, ruleset.digest).explain(
