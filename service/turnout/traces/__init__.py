@@ -19,7 +19,7 @@ from turnout.traces.records import (
 )
 from turnout.traces.search import RunFilter, RunPage, RunSummary
 from turnout.traces.store import Store, Traffic, open_store
-from turnout.traces.timeline import Event, timeline
+from turnout.traces.timeline import Event, explained, timeline
 
 __all__ = [
     "MASK",
@@ -44,6 +44,7 @@ __all__ = [
     "Traffic",
     "as_json",
     "as_line",
+    "explained",
     "export_lines",
     "import_lines",
     "new_id",

@@ -1,6 +1,7 @@
 """Records encoded for one commit. A record that cannot be stored fails here, and alone."""
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 
 from turnout.errors import InvalidRequest
 from turnout.limits import IDENTIFIER_CHARACTERS as LONGEST_ID
@@ -18,6 +19,8 @@ from turnout.traces.records import (
 RecordRow = tuple[str, str, int, int, int, bytes]
 # The rule set, the digest, the label and the body.
 VersionRow = tuple[str, str, str, bytes]
+
+_TIMES = range(to_microseconds(datetime(3000, 1, 1, tzinfo=UTC)))
 
 
 class Batch:
@@ -60,4 +63,6 @@ class Batch:
                 raise InvalidRequest(f"an id must have 1 to {LONGEST_ID} characters")
             if record.time is not time:
                 time, at = record.time, to_microseconds(record.time)
+                if at not in _TIMES:
+                    raise InvalidRequest("`time` must be in the years 1970 to 2999")
             self.records.append((run_id, own_id, 0, at, fork_id(fork_of(record)), body))

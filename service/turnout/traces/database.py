@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache, reduce
 from operator import iadd
@@ -45,9 +45,8 @@ class Connection(Protocol):
         """Also rolls back."""
 
 
-class Schema(Protocol):
-    def __call__(self, database: "Database", connection: Connection) -> None:
-        """Make sure that a new connection's tables can be used, or raise."""
+# Makes sure that a new connection's tables can be used, or raises.
+Schema = Callable[["Database", Connection], None]
 
 
 class Database(ABC):

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import pairwise
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from turnout.traces.database import PATIENT, Database
 from turnout.traces.records import (
     ClassificationRecord,
     DecisionRecord,
-    decode_run_record,
     from_microseconds,
 )
 from turnout.traces.search import RunFilter, matching
+
+_decode = json.Decoder(DecisionRecord | ClassificationRecord).decode
 
 
 class Partition(Struct, frozen=True):
@@ -65,7 +66,7 @@ def scan(database: Database, part: Partition) -> Iterator[DecisionRecord | Class
         f"SELECT body FROM turnout_records WHERE {where.sql} ORDER BY run_id, at, seq",
         where.parameters,
     )
-    return (decode_run_record(body) for (body,) in rows)
+    return (_decode(body) for (body,) in rows)
 
 
 def _every_nth_run(database: Database, records: int) -> Iterator[str]:

@@ -104,6 +104,7 @@ Record = RunRecord | RulesRecord
 encode = json.Encoder().encode
 decode = json.Decoder(Record).decode
 decode_run_record = json.Decoder(RunRecord).decode
+decode_rules = json.Decoder(RulesRecord).decode
 
 
 def to_microseconds(time: datetime) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 from turnout.limits import MIB
 from turnout.traces.batch import Batch
 from turnout.traces.database import Connection, Database, insert
-from turnout.traces.records import RulesRecord, decode
+from turnout.traces.records import RulesRecord, decode, decode_rules
 from turnout.traces.sqlite import SQLite
 
 _TAKEN_RECORDS = 1_000
@@ -69,7 +69,7 @@ class Spool:
 
     def archived(self, ruleset: str, digest: str) -> RulesRecord | None:
         rows = self._database.query("SELECT body FROM spool WHERE digest = ?", [digest])
-        versions = (decode(body) for (body,) in rows)
+        versions = (decode_rules(body) for (body,) in rows)
         return next((version for version in versions if version.ruleset == ruleset), None)
 
     def close(self) -> None:

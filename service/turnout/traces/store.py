@@ -19,7 +19,7 @@ from turnout.traces.records import (
     Record,
     RulesRecord,
     RunRecord,
-    decode,
+    decode_rules,
     decode_run_record,
     to_microseconds,
 )
@@ -115,7 +115,7 @@ class Store:
         sql = """SELECT body FROM turnout_versions WHERE ruleset = ? AND digest = ?
             ORDER BY seq LIMIT 1"""
         rows = self.database.query(sql, [ruleset, digest])
-        return decode(rows[0][0]) if rows else None
+        return decode_rules(rows[0][0]) if rows else None
 
     def archived_versions(self, ruleset: str) -> list[tuple[str, str]]:
         """Each version's label and digest, oldest first."""
@@ -125,7 +125,7 @@ class Store:
     def archive(self) -> Iterator[RulesRecord]:
         """Every archived version, oldest first."""
         rows = self.database.stream("SELECT body FROM turnout_versions ORDER BY seq")
-        return (decode(body) for (body,) in rows)
+        return (decode_rules(body) for (body,) in rows)
 
     def last_good(self, ruleset: str) -> str | None:
         return self._text("SELECT release FROM turnout_last_good WHERE ruleset = ?", ruleset)

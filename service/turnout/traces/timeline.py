@@ -1,6 +1,6 @@
 """A run's records in order, each decision explained by the version that made it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -28,12 +28,15 @@ class Event(Struct):
 
 
 def timeline(store: Store, run_id: str, *, explain: bool = True) -> list[Event]:
+    records = store.run(run_id)
+    return explained(store, records) if explain else [Event(record) for record in records]
+
+
+def explained(store: Store, records: Iterable[RunRecord]) -> list[Event]:
     router_for = cache(partial(_archived_router, store))
     return [
-        _explained(record, router_for)
-        if explain and isinstance(record, DecisionRecord)
-        else Event(record)
-        for record in store.run(run_id)
+        _explained(record, router_for) if isinstance(record, DecisionRecord) else Event(record)
+        for record in records
     ]
 
 

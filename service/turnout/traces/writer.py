@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from operator import itemgetter
 
 from msgspec import json
+from msgspec.structs import asdict
 
 from turnout.traces.batch import Batch, RecordRow
 from turnout.traces.database import PATIENT, Connection, Database, in_statements, insert, marks
@@ -116,7 +117,7 @@ def _unstored(connection: Connection, rows: list[RecordRow]) -> list[RecordRow]:
 
 def _content_hash(body: bytes) -> int:
     """Equal for a record and its retry, whatever their times, spacing and order of keys."""
-    content = json.decode(body)
+    content = json.decode(json.encode(asdict(decode_run_record(body))))
     for varying in ("time", "now", "masked"):
         content.pop(varying, None)
     return hash64(json.encode(content, order="sorted")) | 1
