@@ -6,6 +6,7 @@ CPU seconds for `parse` and for compiling a Router, and the process's peak resid
 """
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -86,40 +87,42 @@ SHAPES: dict[str, Callable[[int], str]] = {
 }
 
 
-def measure(file: Path) -> None:
-    source = file.read_bytes()
+def measure(shape: str, size: int) -> None:
+    source = SHAPES[shape](size).encode()
+    parse(table(1).encode())  # imports, which the figure for `turnout check` covers
     start = time.process_time()
-    ruleset = parse(source, name="bench", version="1", file=file.name)
+    ruleset = parse(source)
     parsed = time.process_time()
     Router(ruleset)
     compiled = time.process_time()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-    print(f"{parsed - start:.2f} | {compiled - parsed:.2f} | {compiled - start:.2f} | {peak} |")
+    seconds = f"{parsed - start:.2f} | {compiled - parsed:.2f} | {compiled - start:.2f}"
+    print(f"| {shape} | {size:,} | {seconds} | {peak} |")
 
 
-def check_milliseconds() -> float:
+def check_milliseconds(bytecode: str) -> float:
+    """With bytecode cached, as it is in an installed copy."""
+    env = {**os.environ, "PYTHONPYCACHEPREFIX": bytecode, "PYTHONDONTWRITEBYTECODE": ""}
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, "-m", "turnout", "check", SMALL_FILE], check=True)
+    subprocess.run([sys.executable, "-m", "turnout", "check", SMALL_FILE], check=True, env=env)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
 
 def main(wanted: str = "") -> None:
     print("| shape | rules | parse, s | compile, s | total, s | peak, MB |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    for name, shape in SHAPES.items():
+    print("| --- | --- | --- | --- | --- | --- |", flush=True)
+    for name in SHAPES:
         for size in SIZES if wanted in name else ():
-            with tempfile.NamedTemporaryFile("w") as file:
-                print(shape(size), file=file, flush=True)
-                print(f"| {name} | {size:,} | ", end="", flush=True)
-                command = [sys.executable, "-m", "benchmarks.loading", "--measure", file.name]
-                subprocess.run(command, check=True)
-    whole_process = median(check_milliseconds() for _ in range(9))
+            command = [sys.executable, "-m", "benchmarks.loading", "--measure", name, str(size)]
+            subprocess.run(command, check=True)
+    with tempfile.TemporaryDirectory() as bytecode:
+        whole_process = median(check_milliseconds(bytecode) for _ in range(9))
     print(f"\n`turnout check` on a small file, whole process: {whole_process:.0f} ms of CPU")
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--measure"]:
-        measure(Path(sys.argv[2]))
+        measure(sys.argv[2], int(sys.argv[3]))
     else:
         main(*sys.argv[1:])

@@ -134,9 +134,9 @@ def attempt(seed):
 
 
 def main(seconds, first_seed=0):
-    tally = Counter()
+    tally, deadline = Counter(), time.monotonic() + seconds
     for seed in count(first_seed):
-        if time.process_time() > seconds:
+        if time.monotonic() > deadline:
             break
         try:
             tally["loaded" if attempt(seed) else "refused"] += 1
@@ -146,7 +146,7 @@ def main(seconds, first_seed=0):
             tally[fault] += 1
             if tally[fault] == 1:
                 print(f"seed {seed}: {fault}: {error}", flush=True)
-    print(dict(tally))
+    print(dict(tally), f"in {time.process_time():.0f} s of CPU")
 
 
 if __name__ == "__main__":

@@ -71,6 +71,8 @@ def test_anchors_and_merges_share_values():
         (EMPTY + "params: {p: →" + "9" * 100_000 + "}", "bad-number", "too large"),
         (EMPTY + "params: {é: 'é→\x01'}", "encoding", "control character"),
         (EMPTY + "---\n→" + EMPTY, "syntax", "second YAML document"),
+        ("→```yaml\n" + EMPTY + "```", "syntax", "Markdown fence"),
+        ("description:\xa0x\nnodes→: {}", "syntax", "line 1 has a no-break space"),
         ("→", "empty-file", "empty"),
         ("→# nothing yet\n", "empty-file", "empty"),
         ("→just words", "wrong-type", "`nodes` and `rules`"),

@@ -342,6 +342,16 @@ def test_a_plain_file_is_refused_for_what_the_library_would_get_wrong(marked, co
     assert_refused(marked, code, fragment)
 
 
-def test_a_backspace_in_a_plain_file_is_only_a_warning():
-    ruleset = load(plain({"name": "q", "operator": "matches_regex", "value": "\bsum\b"}))
-    assert [each.code for each in lint(ruleset)] == ["bad-pattern"]
+@pytest.mark.parametrize(
+    ("operator", "value", "codes"),
+    [
+        ("matches_regex", "\bsum\b", ["bad-pattern"]),
+        ("less_than", "5", ["type-mismatch"]),
+        ("contains_all", "ab", ["type-mismatch"]),
+        ("contains", 5, []),
+        ("equal_to", None, []),
+    ],
+)
+def test_a_slip_that_the_library_would_load_is_only_a_warning(operator, value, codes):
+    ruleset = load(plain({"name": "q", "operator": operator, "value": value}))
+    assert [each.code for each in lint(ruleset)] == codes

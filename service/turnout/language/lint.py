@@ -1,12 +1,14 @@
 """Warnings: what loads and runs, but is unlikely to be what its author meant."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from turnout.language.diagnostics import Diagnostic, Source, in_file_order, quote
 from turnout.language.graph import edges
 from turnout.language.model import END, START, Location, RuleSet
-from turnout.language.tree import Const, Operator, walk
+from turnout.language.operators import OPERATORS
+from turnout.language.render import render
+from turnout.language.tree import Const, Kind, Operator, walk
 
 # A location, a code, a message and a hint.
 _Finding = tuple[Location, str, str, str]
@@ -17,7 +19,7 @@ def lint(ruleset: RuleSet) -> list[Diagnostic]:
         *_dead_ends(ruleset),
         *_unused(ruleset),
         *_quoted_names(ruleset),
-        *_backspaces(ruleset),
+        *_hopeless_leaves(ruleset),
     ]
     source = Source(ruleset.file, ruleset.source if findings else b"")
     return in_file_order(source.diagnose(*each, severity="warning") for each in findings)
@@ -76,10 +78,21 @@ def _quoted_names(ruleset: RuleSet) -> Iterator[_Finding]:
                 yield rule.location, "name-as-text", message, hint
 
 
-def _backspaces(ruleset: RuleSet) -> Iterator[_Finding]:
-    """An error anywhere else, but business-rules accepts it, so a plain file must still load."""
+def _hopeless_leaves(ruleset: RuleSet) -> Iterator[_Finding]:
+    """Errors anywhere else, but business-rules loads them, so a plain file must load too."""
     for rule in ruleset.rules if ruleset.plain else ():
-        for part in walk(rule.condition):
-            if isinstance(part, Operator) and part.pattern and "\b" in part.pattern.source:
+        for leaf in (part for part in walk(rule.condition) if isinstance(part, Operator)):
+            if leaf.pattern and "\b" in leaf.pattern.source:
                 message = rf"rule {quote(rule.id)} has a pattern in which `\b` became a backspace"
                 yield rule.location, "bad-pattern", message, r"write `\\b` inside double quotes"
+            elif leaf.value and leaf.value.kind not in _value_kinds(leaf.name):
+                message = f"rule {quote(rule.id)} gives `{leaf.name}` {quote(render(leaf.value))}"
+                yield rule.location, "type-mismatch", f"{message}, a value of the wrong type", ""
+
+
+def _value_kinds(operator: str) -> Collection[Kind]:
+    """Null, whose kind is ANY, reads as empty text."""
+    kinds = {signature[1] for signature in OPERATORS[operator]}
+    if Kind.ANY in kinds:
+        return tuple(Kind)
+    return kinds | {Kind.ANY} if Kind.STRING in kinds else kinds

@@ -298,6 +298,11 @@ class _YamlReader:
 def _syntax_hint(text: str, offset: int, problem: str) -> str:
     if text[offset : offset + 1] == "\t" or "tab" in problem:
         return "indent with spaces, not tabs"
+    if text.lstrip().startswith("```"):
+        return "remove the Markdown fence around the file"
+    if (stray := text.find("\xa0", max(offset - 200, 0), offset + 200)) >= 0:
+        line = text.count("\n", 0, stray) + 1
+        return f"line {line} has a no-break space, which YAML does not take for a space"
     if "escape" in problem:
         return "in double quotes YAML reads backslashes itself: use single quotes"
     return (
