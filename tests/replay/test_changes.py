@@ -169,3 +169,11 @@ def test_a_time_range_takes_only_its_decisions(record):
     assert (report.total, [run.run_id for run in report.runs]) == (3, ["within"])
     with pytest.raises(InvalidRequest, match="ends before it starts"):
         next(replay(shop.job(LOWER_CAP, since=end, until=start)))
+
+
+def test_a_lower_step_limit_stops_the_runs_that_reach_it(record):
+    shop = record(ORDERS)
+    shop.decide("intake", {"amount": 1}, path=["intake"])
+    shop.decide("fulfill", path=["intake", "fulfill"])
+
+    assert moves(shop.replay(ORDERS + "max_steps: 2")) == [("fulfill", "END", "step_limit", 1)]

@@ -11,6 +11,10 @@ from turnout.traces import DecisionRecord
 
 Answer = DecisionRecord | Decision
 
+# Python 3.11 takes as long to look a member up on its enum as to call a function.
+ROUTED = Outcome.ROUTED
+ASKS = Outcome.NEEDS_CLASSIFICATION
+
 _encode = msgspec.json.Encoder().encode
 
 
@@ -24,7 +28,7 @@ class Likeness(IntEnum):
 
 def target(answer: Answer, next_node: str) -> str:
     """Where an answer sends the run, or why it sends it nowhere."""
-    if answer.outcome is Outcome.ROUTED:
+    if answer.outcome is ROUTED:
         return next_node
     if answer.outcome is Outcome.FAN_OUT:
         branches = ", ".join(dict.fromkeys(branch.node for branch in answer.branches))
@@ -36,12 +40,17 @@ def plainly_same(old: DecisionRecord, new: Decision) -> bool:
     """A quick test that settles nearly every decision. False means: look closer."""
     if old.outcome is not new.outcome or old.next_node != new.node:
         return False
-    if old.outcome is Outcome.ROUTED and not (
-        old.output or new.output or old.actions or new.actions
-    ):
+    if old.outcome is ROUTED and not (old.output or new.output or old.actions or new.actions):
         return True
+    if old.masked or plainly_different(old, new):
+        return False
     # As JSON, since Python holds True equal to 1.
-    return not old.masked and _encode(_data(old)) == _encode(_data(new))
+    return _encode(_data(old)) == _encode(_data(new))
+
+
+def plainly_different(old: DecisionRecord, new: Decision) -> bool:
+    """As quick, for answers with one target. False means: look closer."""
+    return not old.masked and (old.output != new.output or old.actions != new.actions)
 
 
 def _data(answer: Answer) -> tuple[Any, ...]:
@@ -58,7 +67,7 @@ def _data(answer: Answer) -> tuple[Any, ...]:
 
 def fields(answer: Answer) -> dict[str, Any]:
     """All that a caller acts on besides the target, by the name that a report gives it."""
-    asks = answer.outcome is Outcome.NEEDS_CLASSIFICATION
+    asks = answer.outcome is ASKS
     whole = {
         "actions": [{"name": each.name, "params": each.params} for each in answer.actions],
         "branches": [{"node": each.node, "payload": each.payload} for each in answer.branches],

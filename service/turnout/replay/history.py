@@ -4,6 +4,7 @@ A masked value cannot be read again. But where the same rules would read it, the
 they said before, and that settles most decisions that hold one.
 """
 
+from functools import lru_cache
 from typing import Any
 
 from turnout.language import RuleError, parse
@@ -49,12 +50,15 @@ class History:
 
     def _load(self, name: str, digest: str) -> RuleSet | None:
         archived = self._store.archived(name, digest)
-        if archived is None:
-            return None
-        try:
-            return parse(archived.source.encode(), name=name, version=archived.version, file=name)
-        except RuleError:
-            return None
+        return _parsed(name, archived.version, archived.source) if archived else None
+
+
+@lru_cache(maxsize=8)  # for the next partition
+def _parsed(name: str, version: str, source: str) -> RuleSet | None:
+    try:
+        return parse(source.encode(), name=name, version=version, file=name)
+    except RuleError:
+        return None
 
 
 def _fork(ruleset: RuleSet, node: str) -> tuple[Any, ...] | None:

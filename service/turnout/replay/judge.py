@@ -5,9 +5,18 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import UNSET, Struct
 
-from turnout.engine import Decision, Outcome, Router
+from turnout.engine import Decision, Router
 from turnout.errors import InvalidRequest
-from turnout.replay.answers import Likeness, fields, likeness, masked_fields, plainly_same, target
+from turnout.replay.answers import (
+    ASKS,
+    Likeness,
+    fields,
+    likeness,
+    masked_fields,
+    plainly_different,
+    plainly_same,
+    target,
+)
 from turnout.replay.history import History
 from turnout.replay.labels import RunLabels
 from turnout.replay.report import Cause, Change, ChangeKind, Difference
@@ -49,6 +58,8 @@ Verdict = Changed | Undecidable | Reattributed | None
 class Judge:
     def __init__(self, router: Router, history: History) -> None:
         self._decide = router.decide
+        self._max_steps = router.ruleset.max_steps
+        self._read_path = set(filter(router.reads_path, router.ruleset.nodes))
         self._masker = Masker(router.ruleset)
         self._history = history
 
@@ -68,11 +79,13 @@ class Judge:
 
     def _answer(self, record: DecisionRecord, recorded: RunLabels) -> Decision:
         state, path, now = state_of(record), record.path, record.now or record.time
+        if path and len(path) < self._max_steps and record.node not in self._read_path:
+            path = None  # it was checked when it was recorded, and checking it again is slow
         labels = recorded.of(record) if record.labels else {}
         answer = self._decide(state, record.node, path, labels, now)
-        while answer.outcome is Outcome.NEEDS_CLASSIFICATION:
+        while answer.outcome is ASKS:
             label = recorded.for_text(answer.classifier, answer.text)
-            if not label or record.outcome is Outcome.NEEDS_CLASSIFICATION:
+            if not label or record.outcome is ASKS:
                 break
             labels = {**labels, answer.classifier: label}
             answer = self._decide(state, record.node, path, labels, now)
@@ -85,14 +98,14 @@ class Judge:
         if record.problems and (passed_on := masked_fields(answer)):
             # The value that was refused may be the one that now passes unseen.
             return Undecidable("masked_value", passed_on[0])
-        if answer.outcome is Outcome.NEEDS_CLASSIFICATION and record.outcome is not answer.outcome:
+        if answer.outcome is ASKS and record.outcome is not answer.outcome:
             return Undecidable("unrecorded_label", answer.classifier)
         old, new = target(record, record.next_node), target(answer, answer.node)
         if old != new or record.outcome is not answer.outcome:
             shift = Shift(record.node, "route", old, new, record.rule, answer.rule)
             return Changed(shift, record, answer)
-        compared = _likenesses(record, answer)
-        if Likeness.DIFFERENT in compared.values():
+        compared = None if plainly_different(record, answer) else _likenesses(record, answer)
+        if compared is None or Likeness.DIFFERENT in compared.values():
             shift = Shift(record.node, "effects", old, new, record.rule, answer.rule)
             return Changed(shift, record, answer)
         hidden = [name for name, found in compared.items() if found is Likeness.HIDDEN]
@@ -129,7 +142,7 @@ class Judge:
 
 
 def _likenesses(record: DecisionRecord, answer: Decision) -> dict[str, Likeness]:
-    old, new = fields(restored(record)), fields(answer)
+    old, new = fields(restored(record) if record.masked else record), fields(answer)
     return {name: likeness(old.get(name, UNSET), new.get(name, UNSET)) for name in old | new}
 
 

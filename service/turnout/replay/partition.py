@@ -8,12 +8,12 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from turnout.engine import Outcome, Router
+from turnout.engine import Router
 from turnout.language import parse
 from turnout.language.model import RuleSet
-from turnout.replay.answers import target
+from turnout.replay.answers import ASKS, target
 from turnout.replay.history import History
-from turnout.replay.judge import Changed, Judge, Undecidable
+from turnout.replay.judge import Changed, Judge, Reattributed, Undecidable
 from turnout.replay.labels import RunLabels, Scanned, was_answered
 from turnout.replay.tally import Tally
 from turnout.traces import DecisionRecord, Partition, open_store
@@ -68,17 +68,15 @@ def _replay_run(records: Iterable[Scanned], judge: Judge, labels: RunLabels, tal
             decided = True
             tally.decisions[record.node, record.version] += 1
             # A question and its labelled repeat are one choice, which the repeat stands for.
-            if record.outcome is Outcome.NEEDS_CLASSIFICATION and was_answered(
-                window, index, record
-            ):
+            if record.outcome is ASKS and was_answered(window, index, record):
                 continue
             verdict = judge.verdict(record, labels)
-            if isinstance(verdict, Changed):
-                tally.count_change(verdict, diverged, judge.describe)
-                diverged = True
-            elif isinstance(verdict, Undecidable):
-                tally.unknowns[record.node, verdict.cause, verdict.name] += 1
-            else:
+            if verdict is None or type(verdict) is Reattributed:
                 tally.unchanged[record.node, target(record, record.next_node)] += 1
                 tally.reattributed += verdict is not None
+            elif type(verdict) is Changed:
+                tally.count_change(verdict, diverged, judge.describe)
+                diverged = True
+            elif type(verdict) is Undecidable:
+                tally.unknowns[record.node, verdict.cause, verdict.name] += 1
     tally.runs += decided
