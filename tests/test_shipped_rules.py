@@ -43,6 +43,7 @@ def test_the_lower_cap_is_shipped_but_not_live():
     ("query", "node"),
     [
         ("2+2", "calculator"),
+        ("What is 25%\u00a0of\u00a0400?", "calculator"),
         ("what is 10 - 4?", "calculator"),
         ("10-4", "calculator"),
         ("what is 100-25?", "calculator"),

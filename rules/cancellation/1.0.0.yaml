@@ -69,6 +69,7 @@ rules:
 
   # Then the first rule that holds at the node decides.
   - id: needs-a-person
+    priority: 1
     at: load_booking
     when: facts.travel_started or not booking.segments
     route: human_agent

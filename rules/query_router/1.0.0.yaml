@@ -13,10 +13,11 @@ nodes:
   llm_fallback: synthesize
   synthesize: END
 
-# The first rule that holds decides, so their order matters.
+# Where several rules hold, the highest priority decides.
 # In a pattern, (?i) ignores letter case and \b keeps `sum` from matching `summarize`.
 rules:
   - id: needs-arithmetic
+    priority: 2
     at: START
     conditions:
       any:
@@ -26,23 +27,24 @@ rules:
         # 12 * 7, 2^10, (1 + 2), 12 x 7, 10 - 4
         - name: query
           operator: matches_regex
-          value: '[0-9][ )]*([+*^×÷]| x | - )[ (]*-?\.?[0-9]'
+          value: '[0-9][\s)]*([+*^×÷]|\s[x-]\s)[\s(]*-?\.?[0-9]'
         # 10/4, but not the date 12/03/2025
         - name: query
           operator: matches_regex
-          value: '(^|[^0-9/])[0-9]+[ )]*/[ (]*-?\.?[0-9]+($|[^0-9/])'
+          value: '(^|[^0-9/])[0-9]+[\s)]*/[\s(]*-?\.?[0-9]+($|[^0-9/])'
         # 10-4 where it is the whole question, since 2020-2024 or 555-0100 in a sentence is no arithmetic
         - name: query
           operator: matches_regex
-          value: '(?i)(^|what is |what''s )[0-9.]+ ?- ?[0-9.]+[ =?]*$'
+          value: '(?i)(^|what\s+is|what.s)\s*[0-9.]+\s*-\s*[0-9.]+[\s=?]*$'
         # 25% of 400
         - name: query
           operator: matches_regex
-          value: '(?i)[0-9] *(%|percent) *of +[$€£]?[0-9]'
+          value: '(?i)[0-9]\s*(%|percent)\s*of\s+[$€£]?[0-9]'
     actions:
       - {name: route, params: {node: calculator}}
 
   - id: needs-search
+    priority: 1
     at: START
     conditions:
       all:

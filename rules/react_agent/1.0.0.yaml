@@ -47,23 +47,28 @@ rules:
            if len([m for m in messages[-params.recent_messages:]
                    if m.status == "error" and m.name == call.name]) >= params.max_failures]
 
+  # Where several rules hold, the highest priority decides: stop, then decline, then ask.
   - id: answered
+    priority: 3
     at: agent
-    when: not messages[-1].tool_calls
+    when: messages and not messages[-1].tool_calls
     route: END
 
   - id: out-of-budget
+    priority: 2
     at: agent
     when: visits("agent") > params.max_rounds
     route: wrap_up
 
   - id: too-many-at-once
+    priority: 1
     at: agent
     when: len(messages[-1].tool_calls) > params.max_calls_at_once
     route: decline
     output: {declined_because: Too many calls at once.}
 
   - id: breaker-open
+    priority: 1
     at: agent
     when: facts.failing_tools
     route: decline
@@ -72,6 +77,7 @@ rules:
       failing_tools: = facts.failing_tools
 
   - id: repeated-call
+    priority: 1
     description: The first round of a run may repeat a call of an earlier chat turn.
     at: agent
     when: >-
@@ -112,6 +118,12 @@ tests:
         - messages: [{tool_calls: [{name: weather, args: {city: Oslo}}]}]
         - messages: [{content: It is raining.}]
     expect: {path: [agent, tools, agent]}
+
+  - name: a state without messages is not taken for an answer
+    node: agent
+    path: [agent]
+    state: {}
+    expect: {outcome: needs_input, missing: [messages]}
 
   - name: the ninth round is not run
     node: agent

@@ -51,14 +51,16 @@ nodes:
   complaint_agent: END
   faq_agent: END
 
-# At each node, the first rule that holds decides.
+# At each node, the first rule that holds decides: by priority, then in file order.
 rules:
   - id: already-refunded
+    priority: 2
     at: intake
     when: order.status == "refunded"
     route: close_ticket
 
   - id: over-cap
+    priority: 1
     at: intake
     when: order.amount > params.auto_approve_cap
     route: human_review

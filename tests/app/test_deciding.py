@@ -92,7 +92,7 @@ BAD_REQUESTS = [
     (request(now="yesterday"), InvalidRequest, "RFC 3339"),
     (request(now="2025-01-01T09:00:00"), InvalidRequest, "with an offset"),
     (raw("{"), InvalidRequest, "not valid JSON"),
-    (raw('{"amount": NaN}'), InvalidRequest, "not valid JSON"),
+    (raw('{"amount": NaN}'), InvalidRequest, "JSON has no NaN"),
     (raw('{"amount": 1e999}'), InvalidRequest, "not valid JSON"),
     (raw('{"amount": ' + "9" * 5000 + "}"), InvalidRequest, "not valid JSON"),
     (raw('{"a": "\\ud800"}'), InvalidRequest, "not valid JSON"),

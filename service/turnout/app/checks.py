@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # `turnout decide` reads states with this module, and must st
 # Shorter JSON has too few brackets to nest past the limit.
 SHALLOW_BYTES = 2 * limits.STATE_DEPTH
 
+_NOT_A_NUMBER = re.compile(rb"[:,\[] ?-?(NaN|Infinity)\b")  # as Python's json.dumps writes them
 _CONTROL_OR_SURROGATE = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -82,6 +83,8 @@ def read_json(data: bytes | Raw, field: str) -> Any:
         value = msgspec.json.decode(data)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         reason = str(error).removeprefix("JSON is malformed: ")
+        if _NOT_A_NUMBER.search(bytes(data)):
+            reason += "; JSON has no NaN or Infinity, so write null"
         raise InvalidRequest(f"`{field}` is not valid JSON: {reason}") from None
     except RecursionError:
         raise _too_deep(field) from None

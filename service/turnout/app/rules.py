@@ -65,6 +65,8 @@ class Rules:
         except BaseException:
             self.close()
             raise
+        if not self.catalog.shelves:
+            log.warning("there are no rule sets yet", folder=str(self._root))
         for name in self.catalog.shelves:
             self._announce(name)
         if self._watcher:
@@ -114,7 +116,8 @@ class Rules:
             return
         for error in shelf.errors:
             at = f"{error.file}:{error.line}:{error.column}"
-            log.error("rules refused", ruleset=name, at=at, code=error.code, reason=error.message)
+            reason = f"{error.message}; {error.hint}" if error.hint else error.message
+            log.error("rules refused", ruleset=name, at=at, code=error.code, reason=reason)
         if shelf.live:
             live = shelf.live.ruleset
             log.info("serving", ruleset=name, version=live.version, digest=live.digest)

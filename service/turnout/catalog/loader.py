@@ -1,7 +1,7 @@
 """Turns a rule set's files into its next shelf, at start and whenever they change."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Generic
 
@@ -86,7 +86,8 @@ class Loader(Generic[R]):
         self._refusals[name] = refused
 
         if errors and previous.live is None:
-            with self._or_later(name, files):
+            # A last good version that this engine cannot load is as good as none.
+            with self._or_later(name, files), suppress(RuleError, SetupError):
                 previous = self._catalog.archive.recall(name)
         last_good = {
             label: each for label, each in previous.versions.items() if label in listing.labels
