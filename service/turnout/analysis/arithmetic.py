@@ -9,7 +9,16 @@ from typing import Any
 import z3
 
 from turnout.analysis.logic import Formula, Term, all_of, any_of, implies
-from turnout.analysis.space import EARLIEST, HOUR, LATEST, MICROSECOND, Rounding, Space, Wish
+from turnout.analysis.space import (
+    EARLIEST,
+    HOUR,
+    LATEST,
+    MICROSECOND,
+    Caveat,
+    Rounding,
+    Space,
+    Wish,
+)
 from turnout.analysis.values import INVALID, Form, Known, Symbol, Value, choose, just, unknown
 from turnout.engine.values import LARGEST_NUMBER
 from turnout.language.tree import Kind
@@ -59,7 +68,8 @@ def linear(space: Space, function: str, forms: Sequence[Form], kind: Kind) -> Va
     else:
         result = space.defined(kind, exact)
     bounded = [exact, *terms] if kind is Kind.NUMBER else [exact]
-    return choose(_in_range(space, key, kind, bounded), just(result), unknown(INVALID))
+    succeeds = space.once(("in range", key), lambda: _in_range(space, kind, bounded))
+    return choose(succeeds, just(result), unknown(INVALID))
 
 
 def _rounded(space: Space, key: tuple[str, Any], exact: Term, terms: list[Term]) -> Symbol:
@@ -67,20 +77,20 @@ def _rounded(space: Space, key: tuple[str, Any], exact: Term, terms: list[Term])
     number = result.cell.number
     scale = z3.Sum([z3.Abs(term) for term in terms]) if key[0] in ("+", "-") else z3.Abs(exact)
     error = scale * logic.constant(_RELATIVE_ERROR) + logic.constant(_SMALLEST_FLOAT)
-    logic.require(all_of(number - exact <= error, exact - number <= error))
+    is_near = all_of(number - exact <= error, exact - number <= error)
     logic.wish(number == exact, Wish.FAITHFUL)
     small = all_of(*(_within(term, -EXACT_INTEGERS, EXACT_INTEGERS) for term in (exact, *terms)))
-    logic.wish(small, Wish.PLAIN)
+    space.caveats.append(Caveat(is_near, wish=small))
     space.roundings.append(Rounding(number, exact, small))
     return result
 
 
-def _in_range(space: Space, key: Any, kind: Kind, terms: list[Term]) -> Formula:
+def _in_range(space: Space, kind: Kind, terms: list[Term]) -> Formula:
     low, high, margin = _RANGES[kind]
-    succeeds = space.flag("succeeds", key)
+    succeeds = space.logic.boolean()
+    space.logic.wish(succeeds, Wish.PLAIN)
     safe = all_of(*(_within(term, low + margin, high - margin) for term in terms))
-    space.logic.require(implies(safe, succeeds))
-    space.logic.wish(succeeds == _within(terms[0], low, high), Wish.FAITHFUL)
+    space.caveats.append(Caveat(implies(safe, succeeds), succeeds == _within(terms[0], low, high)))
     return succeeds
 
 

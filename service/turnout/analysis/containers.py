@@ -57,11 +57,13 @@ def exists(space: Space, items: Form, test: Callable[[Value], Formula], *key: Ha
     return found if whole is True else any_of(found, all_of(not_(whole), space.flag(items, *key)))
 
 
-def length(space: Space, container: Symbol | Items) -> Term:
+def length(space: Space, container: Form) -> Term:
     if isinstance(container, Symbol):
         return z3.ToReal(container.cell.length)
     one, zero = space.logic.constant(1), space.logic.constant(0)
-    return z3.Sum([either(present, one, zero) for present, _ in container.entries])
+    return z3.Sum(
+        [zero] + [either(present, one, zero) for present, _ in elements(space, container)[0]]
+    )
 
 
 def sliced(space: Space, cell: Cell, bounds: slice) -> Form:
@@ -121,9 +123,10 @@ def _element(space: Space, items: Form, index: Form) -> Value:
     if isinstance(items, Symbol) and isinstance(index, Known):
         return _at(space, items.cell, index.value)
     if isinstance(items, Symbol):
-        return items.cell.child(index).value
+        at, size = space.magnitude(index), length(space, items)
+        return choose(all_of(at >= -size, at < size), items.cell.child(index).value, just(NULL))
     listed, _ = elements(space, items)
-    size = space.logic.constant(len(listed)) if isinstance(items, Known) else length(space, items)  # type: ignore[arg-type]
+    size = length(space, items)
     wanted, position = space.magnitude(index), space.logic.constant(0)
     branches = []
     for present, element in listed:

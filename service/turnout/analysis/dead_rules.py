@@ -6,16 +6,19 @@ from functools import partial
 from msgspec import Struct
 
 from turnout.analysis.findings import Finding, Request, as_test
-from turnout.analysis.forks import condition_of, ending_of
+from turnout.analysis.forks import ending_of
 from turnout.analysis.logic import Formula, all_of, not_
 from turnout.analysis.search import Answer, Inquiry, Scene, Undecided, Witness
 from turnout.analysis.space import ANYWHERE
 from turnout.analysis.values import Value, grouped
+from turnout.engine.procedure import condition_of
 from turnout.language.diagnostics import quote
 from turnout.language.model import Rule
 from turnout.language.tree import Const
 
-_MOST_OVERLAPS = 3  # to name for one rule at one node
+# For each rule, how many that it overlaps to name: fewer at a fork where there could be hundreds.
+_MOST_OVERLAPS = 3
+_CROWDED = 50
 
 
 class Contest(Struct, frozen=True, eq=False):
@@ -119,7 +122,7 @@ class DeadRules:
                 winner if holds and ending_of(winner, ruleset) != ending_of(rule, ruleset) else None
             )
 
-        while len(named) < _MOST_OVERLAPS:
+        while len(named) < (1 if len(contest.rules) > _CROWDED else _MOST_OVERLAPS):
             answer = inquiry.ask(node, partial(_loses_by_order, rule, named), rival)
             if isinstance(answer, Undecided) and not named:
                 yield inquiry.undecided(

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import z3
 
-from turnout.analysis.logic import Formula, Term, all_of, any_of, either, implies
+from turnout.analysis.logic import CODE_BITS, Formula, Term, all_of, any_of, either, implies
 from turnout.analysis.space import Cell, Space, Tag
 from turnout.analysis.values import Fields, Form, Items, Known, Symbol, Value, just
 from turnout.language.tree import Kind
@@ -19,12 +19,14 @@ def same(space: Space, left: Value, right: Value) -> Formula:
     """Whether both are known, and equal."""
     if left == right:
         return any_of(*left.cases.values())
-    pairs = (
-        all_of(left_when, right_when, equal)
-        for one, left_when in left.cases.items()
-        for other, right_when in right.cases.items()
-        if (equal := identical(space, one, other)) is not False
-    )
+    constants, symbolic = right.by_identity
+    pairs = []
+    for one, when in left.cases.items():
+        others = right.cases
+        if isinstance(one, Known):
+            pairs.append(all_of(when, constants.get(one.identity, False)))
+            others = symbolic
+        pairs += [all_of(when, w, identical(space, one, other)) for other, w in others.items()]
     return any_of(*pairs)
 
 
@@ -48,7 +50,7 @@ def _alike(space: Space, one: Form, other: Form) -> Formula:
             return space.magnitude(one) == space.magnitude(other)
         case Symbol(Kind.STRING, cell), Known():
             cell.compared_with[other.value] = None
-            return cell.text == space.text_id(other.value)
+            return space.is_text(cell.text, other.value)
         case Symbol(Kind.STRING, cell), Symbol(_, other_cell):
             cell.linked = other_cell.linked = True
             return cell.text == other_cell.text
@@ -82,7 +84,7 @@ class Spelling:
         json = z3.Datatype("Json", context)
         for atom in ("null", "yes", "no", "empty_list", "empty_object"):
             json.declare(atom)
-        json.declare("text", ("id", z3.IntSort(context)))
+        json.declare("text", ("id", z3.BitVecSort(CODE_BITS, context)))
         json.declare("number", ("magnitude", z3.RealSort(context)))
         json.declare("pair", ("head", json), ("tail", json))
         self.json = json.create()
@@ -136,7 +138,7 @@ class Spelling:
             case bool():
                 return json.yes if value else json.no
             case str():
-                return json.text(self._space.text_id(value))
+                return json.text(z3.BitVecVal(self._space.text_id(value), CODE_BITS, json.ctx))
             case list():
                 return self.suffixes([(True, Known(item)) for item in value])[0]
             case dict():

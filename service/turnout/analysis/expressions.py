@@ -14,7 +14,7 @@ from turnout.analysis.containers import conform, elements, lookup
 from turnout.analysis.leaves import Leaf
 from turnout.analysis.logic import Formula, all_of, not_
 from turnout.analysis.operations import Operations
-from turnout.analysis.space import NO_LABEL, Space, Tag, Wish
+from turnout.analysis.space import NO_LABEL, Caveat, Space, Tag
 from turnout.analysis.values import (
     FALSE,
     INVALID,
@@ -130,7 +130,7 @@ class Frame(Struct, frozen=True):
                 ((UNLABELLED, classifier.name), all_of(label == NO_LABEL, text.known)),
                 ((UNCLASSIFIABLE, classifier.name), label == space.text_id("")),
             ]
-            return Value([(Known(name), label == space.text_id(name)) for name in names], doubts)
+            return Value([(Known(name), space.is_text(label, name)) for name in names], doubts)
 
         return space.once(("label", self.ruleset, classifier.name), labelled)
 
@@ -257,7 +257,7 @@ class Frame(Struct, frozen=True):
         if result == "any":
             opaque = merge([(blocked.known, boolean(space.flag(key)))], blocked)
             like = all_of(*(opaque.cases[v] == followed.cases.get(v, False) for v in (TRUE, FALSE)))
-            space.logic.wish(like, Wish.PLAIN)
+            space.caveats.append(Caveat(wish=like))
         else:
             opaque = merge([(blocked.known, just(Symbol(Kind.LIST, space.cell(key))))], blocked)
         return choose(is_followed, followed, opaque)

@@ -22,8 +22,9 @@ from turnout.analysis.values import (
     listing,
     merge,
 )
+from turnout.engine.facts import as_kind
 from turnout.language.model import Fact, Rule, RuleSet, Stratum
-from turnout.language.tree import Call, Const, Expr, FactRef, Kind, Path, walk
+from turnout.language.tree import Call, Const, FactRef, walk
 
 Doubts = list[tuple[Doubt, Formula]]
 
@@ -86,7 +87,7 @@ class Facts(dict[str, Value]):
     def _set_by_rank(self, fact: Fact) -> Value:
         logic = self._space.logic
         verdicts = [self.verdicts[rule.id] for rule in fact.rules]
-        values = [self.frame.value(_as_kind(rule.sets[fact.name], fact)) for rule in fact.rules]
+        values = [self.frame.value(as_kind(rule.sets[fact.name], fact)) for rule in fact.rules]
         *reached, unset = logic.prefixes(not_(verdict.true) for verdict in verdicts)
         rules = list(zip(reached, verdicts, values, strict=True))
         won = [(all_of(is_reached, verdict.true), value) for is_reached, verdict, value in rules]
@@ -182,10 +183,6 @@ class Facts(dict[str, Value]):
                     Value(verdict.cases.items(), [(_POSSIBLE, verdict.unknown)])
                 )
         return frame
-
-
-def _as_kind(expr: Expr, fact: Fact) -> Expr:
-    return expr if fact.start.kind in (expr.kind, Kind.ANY) else Path(fact.start.kind, expr, ())
 
 
 def _members(rule: Rule, cycle: set[str]) -> Iterator[Member]:

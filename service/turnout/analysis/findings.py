@@ -15,7 +15,7 @@ Test = dict[str, Any]
 Progress = Callable[[float], object]  # told what fraction of the work is done
 
 
-class Request(Struct, omit_defaults=True):
+class Request(Struct):
     node: str
     state: dict[str, Any]
     labels: dict[str, str] = {}
@@ -37,11 +37,12 @@ class Verification(Struct):
         return all(finding.diagnostic.severity == "notice" for finding in self.findings)
 
 
-class Change(Request, kw_only=True, omit_defaults=True):
+class Change(Request, kw_only=True):
     """A request that two versions decide differently. A version that lacks its label has None."""
 
     old: Decision | None
     new: Decision | None
+    test: Test | None = None  # passes in the new version
 
 
 class Comparison(Struct):

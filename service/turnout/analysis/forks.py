@@ -15,6 +15,7 @@ from turnout.analysis.values import (
     Doubt,
     Known,
     Value,
+    choose,
     grouped,
     just,
     listing,
@@ -22,9 +23,10 @@ from turnout.analysis.values import (
 )
 from turnout.engine import Decision, Outcome
 from turnout.engine.interpreter import CountedLoop
+from turnout.engine.procedure import condition_of
 from turnout.engine.returned import as_object
 from turnout.language.model import END, Rule, RuleSet
-from turnout.language.tree import And, Call, Comprehension, Const, Expr, Kind
+from turnout.language.tree import Comprehension, Const, Expr, Kind
 
 
 class Ending(Struct, frozen=True):
@@ -45,13 +47,6 @@ class Ending(Struct, frozen=True):
     def targets(self) -> tuple[str, ...]:
         """The nodes that run next."""
         return self.branches or ((self.node,) if self.node else ())
-
-
-def condition_of(rule: Rule) -> Expr:
-    """An empty `for_each` makes its rule false."""
-    if rule.for_each is None:
-        return rule.condition
-    return And(Kind.BOOLEAN, (rule.condition, Call(Kind.BOOLEAN, "truth", (rule.for_each,))))
 
 
 def ending_of(rule: Rule, ruleset: RuleSet) -> Ending:
@@ -80,11 +75,15 @@ class Fork:
     def __init__(self, frame: Frame, node: str) -> None:
         self.frame = frame
         self._logic, self._ruleset = frame.space.logic, frame.ruleset
-        self._default = Ending(Outcome.ROUTED, self._ruleset.nodes[node].default)
+        self.default = Ending(Outcome.ROUTED, self._ruleset.nodes[node].default)
         self.rules = [r for r in self._ruleset.rules_at[node] if r.route or r.output or r.actions]
         self.routes = [rule for rule in self.rules if rule.route]
         self.verdicts = {rule.id: frame.value(condition_of(rule)) for rule in self.rules}
-        *reached, self.defaults = self._logic.prefixes(
+        self.returns = {
+            rule.id: tuple((place, frame.value(expr)) for place, expr in returned_by(rule))
+            for rule in self.rules
+        }
+        *reached, self._unrouted = self._logic.prefixes(
             self.verdicts[r.id].false for r in self.routes
         )
         self._reached = {rule.id: when for rule, when in zip(self.routes, reached, strict=True)}
@@ -97,6 +96,10 @@ class Fork:
     def applies(self, rule: Rule) -> Formula:
         """Whether the rule holds, and no routing rule above it has taken the route."""
         return all_of(self._reached.get(rule.id, True), self.verdicts[rule.id].true)
+
+    def plays_a_part(self, rule: Rule) -> Formula:
+        """As `applies`, but an unknown rule counts too."""
+        return all_of(self._reached.get(rule.id, True), not_(self.verdicts[rule.id].false))
 
     @cached_property
     def stops(self) -> list[tuple[Ending, Formula]]:
@@ -126,7 +129,7 @@ class Fork:
         ]
         return [
             (rule, ending, all_of(when, self.is_clear))
-            for rule, ending, when in [*chosen, (None, self._default, self.defaults)]
+            for rule, ending, when in [*chosen, (None, self.default, self._unrouted)]
         ]
 
     @cached_property
@@ -136,10 +139,11 @@ class Fork:
     @cached_property
     def data(self) -> dict[str, Value]:
         """All that the decision returns, by place. None of a place's cases is true if it is absent."""
-        actions = [(all_of(self.is_clear, w), v) for w, v in self._returned.get("actions", [])]
-        data = {"actions": just(listing(actions) if actions else Known([]))}
+        actions = just(listing(self._returned.get("actions", [])))
+        data = {"actions": choose(self.is_clear, actions, just(Known([])))}
         for place, offers in self._returned.items():
-            data.setdefault(place, merge([(self.is_clear, Value(merge(offers).cases.items()))]))
+            if place not in data:
+                data[place] = merge([(self.is_clear, Value(merge(offers).cases.items()))])
         texts = (
             (when, self.frame.value(self._ruleset.classifiers[ending.classifier].text))
             for ending, when in self.stops
@@ -148,25 +152,21 @@ class Fork:
         return {**data, "text": Value(merge(texts).cases.items())}
 
     def _add_effects(self) -> None:
-        # Routing rules exclude each other, so only an effect rule can take a key from one.
+        # When each key of the output is set already. Routing rules exclude each other, so only
+        # a rule that does not route can take a key from one that does.
         by_effects: dict[str, Formula] = {}
         by_any: dict[str, Formula] = {}
-        last_effect = max((rule.rank for rule in self.rules if not rule.route), default=-1)
+        has_effects = len(self.routes) < len(self.rules)
         for rule in self.rules:
-            taken, applies = by_effects if rule.route else by_any, self.applies(rule)
-            parts = list(returned_by(rule))
+            taken = by_effects if rule.route else by_any
+            applies, parts = self.applies(rule), self.returns[rule.id]
             is_moot = not rule.route and all_of(*(taken.get(place, False) for place, _ in parts))
             matters = all_of(self._reached.get(rule.id, True), not_(is_moot))
             self._doubts += self.verdicts[rule.id].doubts_when(matters)
-            for place, expr in parts:
-                value, is_used = (
-                    self.frame.value(expr),
-                    all_of(applies, not_(taken.get(place, False))),
-                )
+            for place, value in parts:
+                is_used = all_of(applies, not_(taken.get(place, False)))
                 self._doubts += value.doubts_when(is_used)
                 self._returned.setdefault(place, []).append((is_used, value))
-                if place.startswith("output."):
-                    for ledger in [by_any] * (rule.rank < last_effect) + [by_effects] * (
-                        not rule.route
-                    ):
+                if has_effects and place.startswith("output."):
+                    for ledger in (by_any,) if rule.route else (by_any, by_effects):
                         ledger[place] = self._logic.named(any_of(ledger.get(place, False), applies))

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from turnout.analysis.expressions import Frame
 from turnout.analysis.findings import Finding, Request
-from turnout.analysis.forks import condition_of, returned_by
+from turnout.analysis.forks import returned_by
 from turnout.analysis.logic import Formula, all_of, any_of, but_not
 from turnout.analysis.search import Inquiry, Scene, Undecided
 from turnout.analysis.space import ANYWHERE
 from turnout.engine.interpreter import evaluate
+from turnout.engine.procedure import condition_of
 from turnout.engine.scope import Scope
 from turnout.engine.unknown import Unknown
 from turnout.language.diagnostics import quote

@@ -10,20 +10,29 @@ from turnout.analysis.arithmetic import EXACT_INTEGERS
 from turnout.analysis.containers import for_real
 from turnout.analysis.logic import Formula, Model, Term, all_of, any_of, implies
 from turnout.analysis.operations import Operations
-from turnout.analysis.space import Probe, Rounding, Space
+from turnout.analysis.space import Probe, Rounding, Space, Wish
 from turnout.analysis.values import Form, Known, Symbol
 from turnout.language.tree import Kind
 
 
-def lessons(space: Space, model: Model, inexact: list[tuple[Term, Fraction]]) -> list[Formula]:
-    """Truths that the model breaks."""
+def learn(space: Space, model: Model, inexact: list[tuple[Term, Fraction]]) -> bool:
+    """Tells the solver each truth that the model breaks. False if there was nothing to tell."""
     constants = {number: text for text, number in space.texts.items()}
     truths = [
         *(_gap(space, term, number) for term, number in inexact),
         *(_nearest_float(space, model, rounding) for rounding in space.roundings),
         *(_real_result(space, model, probe, constants) for probe in list(space.probes)),
     ]
-    return [truth for truth in truths if not model.holds(truth)]
+    broken = [truth for truth in truths if not model.holds(truth)]
+    caveats, space.caveats = space.caveats, []
+    for caveat in caveats:
+        if model.holds(all_of(caveat.truth, caveat.wish)):
+            space.caveats.append(caveat)
+        else:
+            broken.append(caveat.truth)
+            space.logic.wish(caveat.wish, Wish.SHORT)
+    space.logic.require(all_of(*broken))
+    return bool(broken)
 
 
 def _gap(space: Space, term: Term, number: Fraction) -> Formula:

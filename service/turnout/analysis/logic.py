@@ -16,6 +16,9 @@ Term = Any  # a z3.ExprRef
 EFFORT = 50_000_000
 
 
+CODE_BITS = 24  # enough to number every string of two rule files
+
+
 class GaveUp(Exception):
     """The solver spent its effort without an answer."""
 
@@ -72,23 +75,24 @@ class Model:
     """One way to make some formulas true."""
 
     def __init__(self, model: z3.ModelRef) -> None:
-        self._model = model
+        self._model, self._context = model, model.ctx.ref()
+        self._value = (z3.Ast * 1)()
 
     def holds(self, formula: Formula) -> bool:
         if type(formula) is bool:
             return formula
-        return bool(z3.Z3_get_bool_value(formula.ctx_ref(), self._of(formula).ast) > 0)
+        return bool(z3.Z3_get_bool_value(self._context, self._of(formula)) == z3.Z3_L_TRUE)
 
     def number(self, term: Term) -> Fraction:
-        return Fraction(z3.Z3_get_numeral_string(term.ctx_ref(), self._of(term).ast))
+        return Fraction(z3.Z3_get_numeral_string(self._context, self._of(term)))
 
     def whole(self, term: Term) -> int:
-        return int(self.number(term))
+        return int(z3.Z3_get_numeral_string(self._context, self._of(term)))
 
-    def _of(self, term: Term) -> Term:
-        value = (z3.Ast * 1)()
-        z3.Z3_model_eval(term.ctx_ref(), self._model.model, term.ast, True, value)
-        return z3.AstRef(value[0], term.ctx)
+    def _of(self, term: Term) -> Any:
+        """Valid until the next call to Z3."""
+        z3.Z3_model_eval(self._context, self._model.model, term.ast, True, self._value)
+        return self._value[0]
 
 
 class Logic:
@@ -98,8 +102,9 @@ class Logic:
         self.context = z3.Context()
         # Python's collector may free this context's terms from any thread.
         z3.Z3_enable_concurrent_dec_ref(self.context.ref())
-        self._solver = z3.SimpleSolver(self.context)
-        self._solver.set(rlimit=EFFORT, ctrl_c=False)
+        self._solver, self._scratch = z3.SimpleSolver(self.context), z3.SimpleSolver(self.context)
+        for solver in (self._solver, self._scratch):
+            solver.set(rlimit=EFFORT, ctrl_c=False)
         self._serials = count()
         self._names: dict[int, tuple[Formula, Formula]] = {}
         self._wishes: dict[int, tuple[int, Formula]] = {}
@@ -112,6 +117,10 @@ class Logic:
 
     def integer(self) -> Term:
         return z3.Int(next(self._serials), self.context)
+
+    def code(self) -> Term:
+        """A variable that is only ever compared for equality. Bits are quicker than arithmetic."""
+        return self.variable(z3.BitVecSort(CODE_BITS, self.context))
 
     def real(self) -> Term:
         return z3.Real(next(self._serials), self.context)
@@ -159,6 +168,14 @@ class Logic:
                 return None
             del wishes[min(blamed, key=lambda key: wishes[key][0])]
         return Model(self._solver.model())
+
+    def is_absurd(self, formula: Formula) -> bool:
+        """Whether the formula is impossible by itself. Far quicker than `solve`, and weaker."""
+        self._scratch.push()
+        self._scratch.add(self._term(formula))
+        answer = self._scratch.check()
+        self._scratch.pop()
+        return bool(answer == z3.unsat)
 
     def enough_to_forbid(self, goal: Formula, parts: Sequence[Formula]) -> list[int]:
         """The positions of some parts that make the goal impossible, with none to spare."""

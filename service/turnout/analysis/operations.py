@@ -1,6 +1,5 @@
 """The language's operations on symbolic values: exact where that is possible, else opaque."""
 
-import operator
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import partial
@@ -40,7 +39,7 @@ from turnout.engine.work import Work
 from turnout.language.patterns import Pattern
 from turnout.language.tree import Expr, Kind
 
-ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_ORDERINGS = ("<", "<=", ">", ">=")
 _MEASURED = (Kind.NUMBER, Kind.DATETIME, Kind.DURATION)
 _PLACES = {"startswith": "start", "endswith": "end", "has_word": "within"}
 _GUIDED = ("*", "/", "//", "%", "round", "days", "hours", "minutes")
@@ -109,7 +108,7 @@ class Operations:
             result = self._anything(kind, key, may_fail=may_fail)
             probe = Probe(self.source, run, tuple(forms), result, clue)
             self.space.probes.append(probe)
-            for form in forms:
+            for form in dict.fromkeys(forms):
                 if isinstance(form, Symbol) and form.kind is Kind.STRING:
                     form.cell.probes.append(probe)
             self.space.opaque.append(self.source)
@@ -162,8 +161,11 @@ class Operations:
 
     def _exactly(self, function: str, forms: Sequence[Form], kind: Kind) -> Value | None:
         space, first, last = self.space, forms[0], forms[-1]
-        if function in ORDERINGS and first.kind in _MEASURED:
-            return boolean(ORDERINGS[function](space.magnitude(first), space.magnitude(last)))
+        if function in _ORDERINGS and first.kind in _MEASURED:
+            # Always as `<`, so that `not x > 1` and `x <= 1` are built alike.
+            low, high = (first, last) if function in ("<", ">=") else (last, first)
+            is_less = boolean(space.magnitude(low) < space.magnitude(high))
+            return negate(is_less) if "=" in function else is_less
         match function, first, last:
             case "==", _, _:
                 return self._equal(first, last)
@@ -240,7 +242,7 @@ class Operations:
             forms, run = forms[::-1], partial(_flipped, run)
         if function in (*_PLACES, "in"):
             clue = Clue(_PLACES.get(function, "within"), (forms[1],))
-        never_fails = function in ("in", "==", "len", "lower", "upper", "strip", *ORDERINGS) or (
+        never_fails = function in ("in", "==", "len", "lower", "upper", "strip", *_ORDERINGS) or (
             function in (*_PLACES, "slice") and all(_is_plain_argument(each) for each in forms[1:])
         )
         result = self.probe(function, run, forms, kind, may_fail=not never_fails, clue=clue)

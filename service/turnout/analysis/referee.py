@@ -3,12 +3,12 @@
 from functools import cached_property
 
 from turnout.analysis.findings import Request
-from turnout.analysis.forks import condition_of
 from turnout.analysis.space import EPOCH
 from turnout.engine import Decision, Router
-from turnout.engine.compiled import CompiledEngine
 from turnout.engine.base import Settler
+from turnout.engine.compiled import CompiledEngine
 from turnout.engine.facts import Chaining
+from turnout.engine.procedure import condition_of
 from turnout.engine.reads import reads_by_node
 from turnout.engine.scope import Evaluator, Scope
 from turnout.engine.unknown import Verdict

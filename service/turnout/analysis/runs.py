@@ -128,11 +128,13 @@ class Runs:
             visits, path = {}, None
         key = (node, ending, None if path is None else len(path), *visits.items())
         if key not in self._answers:
+
+            def ends_so(request: Request) -> bool:
+                request = replace(request, path=request.path if path is None else path)
+                return Ending.of(inquiry.referee.decide(request)) == ending
+
             self._answers[key] = inquiry.ask(
-                node,
-                partial(_leads_to, ending, visits, path),
-                lambda request: Ending.of(inquiry.referee.decide(request)) == ending,
-                path,
+                node, partial(_leads_to, ending, visits, path), ends_so
             )
         return self._answers[key]
 

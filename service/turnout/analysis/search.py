@@ -5,12 +5,11 @@ from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from turnout.analysis.facts import Facts
 from turnout.analysis.findings import Finding, Request
 from turnout.analysis.forks import Fork
-from turnout.analysis.lessons import lessons
+from turnout.analysis.lessons import learn
 from turnout.analysis.logic import Formula, GaveUp, Model, all_of, not_
 from turnout.analysis.referee import Referee
 from turnout.analysis.requests import Builder
@@ -21,7 +20,7 @@ from turnout.language.model import Location, RuleSet
 from turnout.language.render import render
 
 # How many elements of a list to follow: at first, and where that leaves a question open.
-UNROLLS = (2, 12)
+UNROLLS = (2, 4, 12)
 _ROUNDS = 40
 _MOST_NAMED = 3
 
@@ -61,13 +60,13 @@ class Scene:
     def forks(self) -> list[Fork]:
         return [Fork(facts.frame, self.space.node) for facts in self.facts]
 
-    def find(self, goal: Formula, observe: Observer, path: list[str] | None = None) -> Answer:
+    def find(self, goal: Formula, observe: Observer) -> Answer:
         try:
-            return None if goal is False else self._find(goal, observe, path)
+            return None if goal is False else self._find(goal, observe)
         except GaveUp:
             return Undecided("the solver reached its limit")
 
-    def _find(self, goal: Formula, observe: Observer, path: list[str] | None) -> Answer:
+    def _find(self, goal: Formula, observe: Observer) -> Answer:
         space = self.space
         # Guesses that led nowhere. They steer the search, but no proof may rest on them.
         avoided: list[Formula] = []
@@ -76,15 +75,14 @@ class Scene:
             if model is None:
                 break
             builder = Builder(space, model)
-            request = builder.request() if path is None else replace(builder.request(), path=path)
+            request = builder.request()
             if observe(request, model):
                 return Witness(request, model, observe)
-            if learned := lessons(space, model, builder.inexact):
-                space.logic.require(all_of(*learned))
-            elif builder.texts.unmet:
-                avoided += [not_(all_of(*verdicts)) for verdicts in builder.texts.unmet]
-            else:
+            if learn(space, model, builder.inexact):
+                continue
+            if not builder.texts.unmet:
                 break
+            avoided += [not_(all_of(*verdicts)) for verdicts in builder.texts.unmet]
         if (model is None and not avoided) or space.logic.solve([goal]) is None:
             return None
         return Undecided(self._obstacle())
@@ -92,7 +90,7 @@ class Scene:
     def _obstacle(self) -> str:
         parts = [quote(text) for text in dict.fromkeys(map(render, self.space.opaque))]
         if not parts:
-            return "it rests on how numbers are rounded, or on how whole lists or objects compare"
+            return "it rests on rounding, on computed keys, or on whole lists or objects"
         others = f" and {len(parts) - _MOST_NAMED} more" if len(parts) > _MOST_NAMED else ""
         return f"the solver does not follow {', '.join(parts[:_MOST_NAMED])}{others}"
 
@@ -116,11 +114,10 @@ class Inquiry:
         node: str,
         goal: Callable[[Scene], Formula],
         observe: Callable[[Request], Any],
-        path: list[str] | None = None,
     ) -> Answer:
         for unroll in UNROLLS:
             scene = self.scene(node, unroll)
-            answer = scene.find(goal(scene), lambda request, _: observe(request), path)
+            answer = scene.find(goal(scene), lambda request, _: observe(request))
             if not (isinstance(answer, Undecided) and scene.space.follows_lists):
                 break
         return answer

@@ -12,6 +12,11 @@ _MOST_ELEMENTS = 50  # past this, a list's length is the point, and its elements
 def shrink(request: Request, still_shows: Callable[[], bool]) -> None:
     """Changes the request in place."""
     _shrink(request.labels, still_shows)
+    path = request.path or []
+    for position in reversed(range(len(path) - 1)[:_MOST_ELEMENTS]):
+        node = path.pop(position)
+        if not still_shows():
+            path.insert(position, node)
     _shrink(request.state, still_shows)
 
 

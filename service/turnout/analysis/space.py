@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import z3
 from msgspec import Struct
 
-from turnout.analysis.logic import Formula, Logic, Term, all_of, any_of, implies
+from turnout.analysis.logic import CODE_BITS, Formula, Logic, Term, all_of, any_of, implies, key_of
 from turnout.analysis.values import FALSE, NULL, TRUE, Form, Known, Symbol, Value
 from turnout.language.model import START, RuleSet
 from turnout.language.tree import Expr, Kind
@@ -29,7 +29,8 @@ EARLIEST = (datetime.min.replace(tzinfo=UTC) - EPOCH) // MICROSECOND
 LATEST = (datetime.max.replace(tzinfo=UTC) - EPOCH) // MICROSECOND
 HOUR = timedelta(hours=1) // MICROSECOND
 
-NO_LABEL = -1
+_LOW_BITS = 5
+NO_LABEL = 2**CODE_BITS - 1
 ANYWHERE = ""  # in place of a node, for what is the same at all of them
 
 
@@ -96,7 +97,7 @@ class Cell:
     @cached_property
     def text(self) -> Term:
         """A string is a number here: equal for equal strings, and nothing more."""
-        return self._logic.integer()
+        return self._logic.code()
 
     @cached_property
     def length(self) -> Term:
@@ -146,6 +147,13 @@ class Rounding(Struct, frozen=True):
     applies: Formula
 
 
+class Caveat(Struct, frozen=True):
+    """Kept from the solver, which it would slow down, until a model that breaks it is refuted."""
+
+    truth: Formula = True
+    wish: Formula = True
+
+
 class Space:
     def __init__(self, versions: Sequence[RuleSet], node: str, unroll: int) -> None:
         self.logic = Logic()
@@ -157,6 +165,7 @@ class Space:
         self.labels: dict[str, Term] = {}
         self.visited: dict[str, Term] = {}
         self.probes: list[Probe] = []
+        self.caveats: list[Caveat] = []
         self.roundings: list[Rounding] = []
         self.twins: list[tuple[Cell, Cell, Formula]] = []  # lists or objects compared as a whole
         # For a list, whether each item that a rule looks for is among the elements not followed.
@@ -189,6 +198,18 @@ class Space:
     def text_id(self, text: str) -> int:
         return self.texts.setdefault(text, len(self.texts))
 
+    def is_text(self, code: Term, text: str) -> Formula:
+        """In two halves, so that thousands of constants share a few comparisons."""
+        high, low = divmod(self.text_id(text), 2**_LOW_BITS)
+        return all_of(
+            self._bits(code, CODE_BITS - 1, _LOW_BITS, high),
+            self._bits(code, _LOW_BITS - 1, 0, low),
+        )
+
+    def _bits(self, code: Term, first: int, last: int, value: int) -> Formula:
+        key = ("bits", key_of(code), first, value)
+        return self.once(key, lambda: z3.Extract(first, last, code) == value)
+
     def magnitude(self, form: Form) -> Term:
         """A number, datetime or duration, as a real."""
         if isinstance(form, Symbol):
@@ -206,7 +227,7 @@ class Space:
     def label(self, classifier: str) -> Term:
         """The text of the request's label, or NO_LABEL."""
         if classifier not in self.labels:
-            label = self.labels[classifier] = self.logic.integer()
+            label = self.labels[classifier] = self.logic.code()
             ids = [NO_LABEL, *map(self.text_id, ["", *self.label_names(classifier)])]
             self.logic.require(any_of(*(label == each for each in ids)))
         return self.labels[classifier]
@@ -239,5 +260,5 @@ class Space:
 
     def uncounted(self) -> list[str]:
         """The nodes that a path may hold as often as it likes, without any rule noticing."""
-        nodes = {node: None for version in self._versions for node in version.nodes}
+        nodes = {node: None for version in reversed(self._versions) for node in version.nodes}
         return [node for node in nodes if node != START and node not in self.visited]

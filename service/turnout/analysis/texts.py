@@ -1,8 +1,8 @@
 """Strings on which the opaque tests come out as they do in a model."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import count, islice
+from typing import NamedTuple
 
 from turnout.analysis.logic import Formula, Model, not_
 from turnout.analysis.space import Cell, Probe, Space
@@ -14,6 +14,13 @@ LONGEST = 100_000
 _MOST_CANDIDATES = 40
 
 
+class _Trial(NamedTuple):
+    probe: Probe
+    position: int  # of the text among the arguments
+    arguments: list[object]
+    wanted: bool  # whether the probe is true in the model
+
+
 class Texts:
     def __init__(self, space: Space, model: Model) -> None:
         self._space, self._model = space, model
@@ -21,7 +28,7 @@ class Texts:
         self._spare = (t for n in count() if (t := _filler(n)) not in space.texts)
         self._fillers: dict[int | Cell, str] = {}
         self._chosen: dict[int | Cell, str] = {}
-        self._wanted: dict[int, bool] = {}
+        self._tried: dict[Cell, list[_Trial]] = {}
         # Combinations of verdicts for which no string was found.
         self.unmet: list[list[Formula]] = []
 
@@ -58,14 +65,14 @@ class Texts:
                 best, fewest = text, misses
             if not misses:
                 return best
-        true = [probe.result.true for probe in self._probes(cell) if self._is_wanted(probe)]
-        self.unmet.append([*(fewest or []), *true])
+        true = [probe.result.true for probe, _, _ in self._clues(cell) if probe.clue]
+        self.unmet.append([*(it if wanted else not_(it) for it, wanted in fewest or []), *true])
         return best
 
     def _candidates(self, cell: Cell) -> Iterator[str]:
         filler = str(self._plain(Symbol(Kind.STRING, cell)))
         places: dict[str, list[str]] = {"whole": [], "start": [], "within": [], "end": []}
-        for place, samples in self._clues(cell):
+        for _, place, samples in self._clues(cell):
             places[place].append(self._quietest(cell, samples))
         start, end = (max(places[place], key=len, default="") for place in ("start", "end"))
         words = [word for word in dict.fromkeys(places["within"]) if word not in (start, end)]
@@ -76,7 +83,7 @@ class Texts:
             "".join([start, *words, end]),
             *words,
         ]
-        length = min(self._model.whole(cell.length), LONGEST) if cell.has("length") else 0
+        length = min(self._length(cell), LONGEST)
         for draft in dict.fromkeys(drafts):
             stem, padding = draft.removesuffix(end), "." * (length - len(draft))
             yield stem + padding + draft[len(stem) :]
@@ -86,50 +93,63 @@ class Texts:
             yield from (f"{draft} ", draft + filler, filler + draft, f"{filler} {draft} {filler}")
         yield from ("0", "a", "~")
 
+    def _length(self, cell: Cell) -> int:
+        """Its own, or that of a text made from it."""
+        if cell.has("length"):
+            return self._model.whole(cell.length)
+        made = (self._length(derived) for probe in cell.probes if (derived := _derived(probe)))
+        return max(made, default=0)
+
     def _quietest(self, cell: Cell, samples: list[str]) -> str:
+        """The first sample that makes no test true that should be false."""
         if len(samples) == 1:
             return samples[0]
-        return min(samples, key=lambda sample: len(list(self._misses(cell, sample))))
+        quiet = (s for s in samples if all(wanted for _, wanted in self._misses(cell, s)))
+        return next(quiet, samples[0])
 
-    def _clues(self, cell: Cell) -> Iterator[tuple[str, list[str]]]:
-        for probe in cell.probes:
-            if probe.arguments[0] != Symbol(Kind.STRING, cell):
-                continue
-            if probe.clue and self._is_wanted(probe):
-                yield probe.clue.place, [str(self._plain(each)) for each in probe.clue.samples]
-            elif derived := _derived(probe):
+    def _clues(self, cell: Cell) -> Iterator[tuple[Probe, str, list[str]]]:
+        for probe, position, _, wanted in self._trials(cell):
+            if position == 0 and probe.clue and wanted:
+                yield probe, probe.clue.place, [str(self._plain(s)) for s in probe.clue.samples]
+            elif position == 0 and not probe.clue and (derived := _derived(probe)):
                 if derived.linked or self._constant(derived) is not None:
-                    yield "whole", [str(self._plain(Symbol(Kind.STRING, derived)))]
+                    yield probe, "whole", [str(self._plain(Symbol(Kind.STRING, derived)))]
                 yield from self._clues(derived)
 
-    def _probes(self, cell: Cell) -> Iterator[Probe]:
-        for probe in cell.probes:
-            yield probe
-            if derived := _derived(probe):
-                yield from self._probes(derived)
-
-    def _is_wanted(self, probe: Probe) -> bool:
-        if id(probe) not in self._wanted:
-            self._wanted[id(probe)] = self._model.holds(probe.result.true)
-        return self._wanted[id(probe)]
-
-    def _misses(self, cell: Cell, text: str) -> Iterator[Formula]:
-        """What the model says of the cell that is not so of this text."""
+    def _misses(self, cell: Cell, text: str) -> Iterator[tuple[Formula, bool]]:
+        """Each formula about the cell that this text gets wrong, with its truth in the model."""
         constant = self._constant(cell)
         if constant is not None and text != constant:
-            yield cell.text == self._space.text_id(constant)
+            yield cell.text == self._space.text_id(constant), True
         elif constant is None and text in cell.compared_with:
-            yield cell.text != self._space.text_id(text)
-        own = Symbol(Kind.STRING, cell)
-        for probe in cell.probes:
-            with suppress(Unusable):
-                real = probe.run(*(text if a == own else self._plain(a) for a in probe.arguments))
-                if type(real) is bool and real is not self._is_wanted(probe):
-                    yield not_(probe.result.true) if real else probe.result.true
-                elif type(real) is int and real != (length := self._model.whole(cell.length)):
-                    yield cell.length == length
-                elif derived := _derived(probe):
-                    yield from self._misses(derived, real)
+            yield cell.text == self._space.text_id(text), False
+        for probe, position, arguments, wanted in self._trials(cell):
+            arguments[position] = text
+            try:
+                real = probe.run(*arguments)
+            except Unusable:
+                continue
+            if type(real) is bool:
+                if real is not wanted:
+                    yield probe.result.true, wanted
+            elif derived := _derived(probe):
+                yield from self._misses(derived, real)
+            elif cell.has("length") and real != (length := self._model.whole(cell.length)):
+                yield cell.length == length, True
+
+    def _trials(self, cell: Cell) -> list[_Trial]:
+        if cell not in self._tried:
+            own = Symbol(Kind.STRING, cell)
+            self._tried[cell] = [
+                _Trial(
+                    probe,
+                    probe.arguments.index(own),
+                    [*map(self._plain, probe.arguments)] if probe.arguments[1:] else [None],
+                    self._model.holds(probe.result.true),
+                )
+                for probe in cell.probes
+            ]
+        return self._tried[cell]
 
 
 def _derived(probe: Probe) -> Cell | None:

@@ -113,6 +113,13 @@ class Value(_Keyed):
     def known(self) -> Formula:
         return not_(self.unknown)
 
+    @cached_property
+    def by_identity(self) -> tuple[dict[bytes, Formula], dict[Form, Formula]]:
+        """The constant cases by their identity, and then the others."""
+        cases = self.cases.items()
+        constants = grouped((form.identity, when) for form, when in cases if type(form) is Known)
+        return constants, {form: when for form, when in cases if type(form) is not Known}
+
     def doubts_when(self, formula: Formula) -> list[tuple[Doubt, Formula]]:
         return [(doubt, all_of(formula, when)) for doubt, when in self.doubts.items()]
 
