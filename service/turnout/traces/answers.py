@@ -18,19 +18,22 @@ class AnswerOrigins:
         """The places in the answer that depend on any of these places in the state."""
         if not places:
             return
-        hidden = {tuple(key if isinstance(key, str) else None for key in at) for at in places}
+        hidden = frozenset(map(_any_index, places))
         for place, flow in self._effects(record):
-            if overlap(flow.reads(), hidden):
+            if overlap(flow, hidden):
                 yield place
-        if record.text and overlap(self.text_reads(record.classifier), hidden):
+        if record.text and overlap(self.of_text(record.classifier), hidden):
             yield ("text",)
+        if (record.missing or record.problems) and overlap(self._origins.of_computed_keys, hidden):
+            yield from self._undeclared_paths(record)
+
+    def _undeclared_paths(self, record: DecisionRecord) -> Iterator[Place]:
         paths: dict[Place, str] = {("missing", n): path for n, path in enumerate(record.missing)}
         paths |= {("problems", n, "path"): each.path for n, each in enumerate(record.problems)}
-        if paths and overlap(self._origins.of_computed_keys, hidden):
-            yield from (place for place, path in paths.items() if path not in self._ruleset.inputs)
+        return (place for place, path in paths.items() if path not in self._ruleset.inputs)
 
-    def text_reads(self, classifier: str) -> frozenset[Keys]:
-        return self._origins.of(self._ruleset.classifiers[classifier].text).reads()
+    def of_text(self, classifier: str) -> Flow:
+        return self._origins.of(self._ruleset.classifiers[classifier].text)
 
     def passed_through(self, record: DecisionRecord) -> set[Keys]:
         """The parts of the state that the answer returns unchanged."""
@@ -54,3 +57,7 @@ class AnswerOrigins:
     @cached_property
     def _rules(self) -> dict[str, Rule]:
         return {rule.id: rule for rule in self._ruleset.rules}
+
+
+def _any_index(place: Place) -> Keys:
+    return tuple([key if isinstance(key, str) else None for key in place])

@@ -3,15 +3,16 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import lru_cache, reduce
 from operator import iadd
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, TypeVar
 from weakref import WeakSet
 
 from turnout.errors import InvalidRequest, TurnoutError
 
 Row = tuple[Any, ...]
+T = TypeVar("T")
 
 # How many seconds a statement may wait for a lock or for a silent server.
 PROMPT = 2.0
@@ -69,37 +70,35 @@ class Database(ABC):
 
     @contextmanager
     def connection(self, patience: float = PROMPT) -> Iterator[Connection]:
-        connection = None
+        connection = self._borrow(patience)
         try:
-            connection = self._reuse()
-            fresh = connection is None
-            connection = connection or self._connect()
-            connection.wait_at_most(patience)
-            if fresh:
-                self._schema(self, connection)
-            try:
-                yield connection
-            finally:
-                if connection.is_reusable():
-                    self._idle.append(connection)
-                    connection = None
-        except self.driver_error as error:
-            raise self._explain(error) from None
-        except UnicodeEncodeError:
-            raise InvalidRequest("a name or id is not valid Unicode") from None
-        finally:
-            if connection is not None:
-                connection.close()
-
-    @contextmanager
-    def transaction(self, patience: float = PROMPT) -> Iterator[Connection]:
-        with self.connection(patience) as connection:
-            connection.begin()
             yield connection
-            connection.execute("COMMIT")
+        except (self.driver_error, UnicodeEncodeError) as error:
+            raise self._worded(error) from None
+        finally:
+            self._give_back(connection)
 
-    def query(self, sql: str, parameters: Sequence[Any] = (), wait: float = PROMPT) -> list[Row]:
-        with self.connection(wait) as connection:
+    def transact(self, work: Callable[[Connection], T], patience: float = PROMPT) -> T:
+        """Commit what `work` does, or none of it. Context managers would slow small commits."""
+        connection = self._borrow(patience)
+        try:
+            connection.begin()
+            result = work(connection)
+            connection.execute("COMMIT")
+        except (self.driver_error, UnicodeEncodeError) as error:
+            raise self._worded(error) from None
+        finally:
+            self._give_back(connection)
+        return result
+
+    def change(self, sql: str, parameters: Sequence[Any]) -> int:
+        """Commit one statement, and return how many rows it changed."""
+        return self.transact(lambda connection: connection.execute(sql, parameters).rowcount)
+
+    def query(
+        self, sql: str, parameters: Sequence[Any] = (), patience: float = PROMPT
+    ) -> list[Row]:
+        with self.connection(patience) as connection:
             return connection.execute(sql, parameters).fetchall()
 
     def stream(self, sql: str, parameters: Sequence[Any] = ()) -> Generator[Row, None, None]:
@@ -111,15 +110,39 @@ class Database(ABC):
         return False
 
     def close(self) -> None:
-        while connection := self._reuse():
-            connection.close()
-
-    def _reuse(self) -> Connection | None:
         with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    def _borrow(self, patience: float) -> Connection:
+        try:
             while not (connection := self._idle.pop()).is_reusable():
                 connection.close()
-            return connection
-        return None
+        except IndexError:
+            connection = self._open()
+        connection.wait_at_most(patience)
+        return connection
+
+    def _open(self) -> Connection:
+        try:
+            with ExitStack() as on_failure:
+                connection = on_failure.enter_context(closing(self._connect()))
+                self._schema(self, connection)
+                on_failure.pop_all()
+        except self.driver_error as error:
+            raise self._explain(error) from None
+        return connection
+
+    def _give_back(self, connection: Connection) -> None:
+        if connection.is_reusable():
+            self._idle.append(connection)
+        else:
+            connection.close()
+
+    def _worded(self, error: Exception) -> TurnoutError:
+        if isinstance(error, UnicodeEncodeError):
+            return InvalidRequest("a name or id is not valid Unicode")
+        return self._explain(error)
 
 
 def in_statements(sql: str, rows: Sequence[Row]) -> Iterator[tuple[str, list[Any]]]:
@@ -130,6 +153,8 @@ def in_statements(sql: str, rows: Sequence[Row]) -> Iterator[tuple[str, list[Any
 
 
 def insert(connection: Connection, sql: str, rows: Sequence[Row]) -> int:
+    if len(rows) == 1:
+        return connection.execute(_with_rows(sql, 1, len(rows[0])), rows[0]).rowcount
     return sum(connection.execute(*statement).rowcount for statement in in_statements(sql, rows))
 
 

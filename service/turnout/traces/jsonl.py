@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from msgspec import MsgspecError, Raw, Struct, json
+from msgspec import MsgspecError, Struct, ValidationError, json
 from msgspec.structs import asdict
 
 from turnout.language import digest_of
 from turnout.limits import MIB
 from turnout.traces.batch import Batch
 from turnout.traces.database import PATIENT
-from turnout.traces.masking import Masker
+from turnout.traces.masking import masked_again
 from turnout.traces.records import (
+    FORMAT,
     DecisionRecord,
     Record,
     RulesRecord,
@@ -20,9 +21,9 @@ from turnout.traces.records import (
     encode,
 )
 from turnout.traces.search import RunFilter
+from turnout.traces.secrets import may_hold_secret
 from turnout.traces.store import Store
 
-FORMAT = 1
 _BATCH_BYTES = MIB
 
 
@@ -36,9 +37,13 @@ class Imported(Struct):
     damaged: list[Damage] = []
 
 
+class _Stamp(Struct):
+    format: int = FORMAT
+
+
 def as_json(record: Record) -> dict[str, Any]:
     """Every field, empty or not. States stay raw, so big integers and spelling are exact."""
-    fields = {"kind": record.__struct_config__.tag, **asdict(record), "format": FORMAT}
+    fields = {"kind": record.__struct_config__.tag, **asdict(record)}
     if isinstance(record, DecisionRecord):
         fields["now"] = record.now or record.time
     return fields
@@ -63,11 +68,11 @@ def export_lines(store: Store, wanted: RunFilter) -> Iterator[bytes]:
 
 def import_lines(store: Store, lines: Iterable[bytes]) -> Imported:
     """Carries on past a damaged line. A record that the store has already is left as it is."""
-    imported, batch, masker = Imported(), Batch(), Masker(None)
+    imported, batch = Imported(), Batch()
     for number, line in enumerate(lines, 1):
         try:
             if text := line.decode("utf-8-sig").strip():
-                batch.extend(Batch([masker.imported(_read(text))]))
+                batch.extend(Batch([_read(text)]))
                 imported.records += 1
         except UnicodeError:
             imported.damaged.append(Damage(number, "it is not UTF-8"))
@@ -83,18 +88,22 @@ def import_lines(store: Store, lines: Iterable[bytes]) -> Imported:
 
 
 def _read(line: str) -> Record:
-    fields = json.decode(line, type=dict[str, Raw])
-    written_in = json.decode(fields.pop("format", b"null"))
-    if written_in != FORMAT:
-        newer = isinstance(written_in, int) and written_in > FORMAT
-        raise ValueError(
-            f"it is in format {written_in}, which needs a newer Turnout"
-            if newer
-            else f'it has no `"format": {FORMAT}`, so it is not a line of an export'
-        )
-    record: Record = decode(encode(fields))
-    if isinstance(record, RulesRecord) and digest_of(record.source.encode()) != record.digest:
-        raise ValueError("`source` does not match `digest`")
-    if isinstance(record, DecisionRecord) and record.now == record.time:
-        record.now = None
-    return record
+    try:
+        record: Record = decode(line)
+    except ValidationError:
+        if (written_in := json.decode(line, type=_Stamp).format) > FORMAT:
+            raise ValueError(f"it is in format {written_in}, which needs a newer Turnout") from None
+        raise
+    if isinstance(record, RulesRecord):
+        if digest_of(record.source.encode()) != record.digest:
+            raise ValueError("`source` does not match `digest`")
+        return record
+    # Raw fields were only skipped over, and may hold a number that cannot be read.
+    if isinstance(record, StepRecord):
+        json.decode(line)
+    elif isinstance(record, DecisionRecord):
+        if not isinstance(json.decode(record.state), dict):
+            raise ValueError("`state` is not an object")
+        if record.now == record.time:
+            record.now = None
+    return masked_again(record) if record.masked or may_hold_secret(line) else record

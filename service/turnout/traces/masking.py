@@ -11,13 +11,11 @@ from turnout.engine import MASKED
 from turnout.engine.decision import Action, Branch, Decision, Problem
 from turnout.language.model import RuleSet
 from turnout.traces.answers import AnswerOrigins
-from turnout.traces.origins import overlap
+from turnout.traces.origins import Flow, overlap
 from turnout.traces.records import (
     MASK,
     ClassificationRecord,
     DecisionRecord,
-    Record,
-    RulesRecord,
     RunRecord,
     StepRecord,
     encode,
@@ -112,26 +110,9 @@ class Masker:
         return _edited(record, redaction)
 
     def reads_sensitive(self, classifier: str) -> bool:
-        reads = self._answers.text_reads(classifier) if self._answers else frozenset()
-        named = any(key and names_secret(key) for keys in reads for key in keys)
-        return named or overlap(reads, self._sensitive)
-
-    def imported(self, record: Record) -> Record:
-        """Check a record from a file, and mask the secret-named keys that it still shows."""
-        if isinstance(record, RulesRecord):
-            return record
-        raw = [name for name in record.__struct_fields__ if isinstance(getattr(record, name), Raw)]
-        fields = _plain_fields(
-            record, *raw, *(name for name in _ANSWER_TYPES if hasattr(record, name))
-        )
-        if not isinstance(fields.get("state", {}), dict):
-            raise ValueError("`state` is not an object")
-        redaction = Redaction(fields)
-        redaction.adopt(record.masked)
-        if may_hold_secret(encode(fields)):
-            redaction.mask_secrets()
-            redaction.mask_copies()
-        return record if redaction.places() == record.masked else _edited(record, redaction)
+        text = self._answers.of_text(classifier) if self._answers else Flow()
+        named = any(key and names_secret(key) for keys in text.reads() for key in keys)
+        return named or overlap(text, frozenset(self._sensitive))
 
     def step(self, record: StepRecord) -> StepRecord:
         known = self._values_by_run.get(record.run_id)
@@ -181,6 +162,16 @@ class Masker:
         self._values_by_run[run_id] = list(short)[:SOUGHT_IN_TEXT]
         if len(self._values_by_run) > RUNS_KEPT:
             self._values_by_run.popitem(last=False)
+
+
+def masked_again(record: R) -> R:
+    """A record from a file, with its masks checked and any secret-named key masked."""
+    names = (*_ANSWER_TYPES, "state", "input")
+    redaction = Redaction(_plain_fields(record, *(name for name in names if hasattr(record, name))))
+    redaction.adopt(record.masked)
+    redaction.mask_secrets()
+    redaction.mask_copies()
+    return record if redaction.places() == record.masked else _edited(record, redaction)
 
 
 def state_of(record: DecisionRecord) -> dict[str, Any]:

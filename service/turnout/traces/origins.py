@@ -1,7 +1,7 @@
 """Which parts of the state a value is computed from, read off the rules without running them."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from turnout.language.model import Rule, RuleSet
@@ -38,11 +38,12 @@ class Flow(NamedTuple):
 Scope = dict[str, Flow]
 
 
-def overlap(reads: Iterable[Keys], places: Iterable[Keys]) -> bool:
+@lru_cache(maxsize=1024)
+def overlap(flow: Flow, places: frozenset[Keys]) -> bool:
     """Whether anything read is at, inside or around one of the places."""
     return any(
         all(wanted in (None, key) for wanted, key in zip(read, place, strict=False))
-        for read in reads
+        for read in flow.reads()
         for place in places
     )
 
@@ -53,27 +54,33 @@ class Origins:
     def __init__(self, ruleset: RuleSet) -> None:
         self._ruleset = ruleset
         self._facts: dict[str, frozenset[Keys]] = {}
+        self._flows: dict[tuple[int, int], Flow] = {}
         self._key_sources: set[Keys] = set()
 
     def of(self, expr: Expr, rule: Rule | None = None) -> Flow:
         """The flow of an expression, which may read the rule's `item` and `index`."""
+        key = (id(expr), id(rule))  # the rule set keeps both alive
+        if key not in self._flows:
+            self._flows[key] = self._flow(expr, self._scope_of(rule))
+        return self._flows[key]
+
+    def _scope_of(self, rule: Rule | None) -> Scope:
         if len(self._facts) < len(self._ruleset.facts):
             self._follow_facts()
-        scope: Scope = {}
-        if rule is not None and rule.for_each is not None:
-            items = self._flow(rule.for_each, {})
-            scope = {"item": items.at(None), "index": items.at(_SIZE)}
-        return self._flow(expr, scope)
+        if rule is None or rule.for_each is None:
+            return {}
+        items = self._flow(rule.for_each, {})
+        return {"item": items.at(None), "index": items.at(_SIZE)}
 
     @cached_property
-    def of_computed_keys(self) -> frozenset[Keys]:
+    def of_computed_keys(self) -> Flow:
         """What `role` in any `limits[role]` comes from. Such a key shows in a missing path."""
         for rule in self._ruleset.rules:
             for expr in rule.expressions():
-                self.of(expr, rule)
+                self._flow(expr, self._scope_of(rule))
         for classifier in self._ruleset.classifiers.values():
             self.of(classifier.text)
-        return frozenset(self._key_sources)
+        return Flow(sources=frozenset(self._key_sources))
 
     def _follow_facts(self) -> None:
         # The facts of a cycle read each other, so they share their sources.

@@ -1,4 +1,4 @@
-"""What a store holds. A record's JSON is its form in a store, a spool and an export alike."""
+"""What a store holds. A record is the same JSON in a store, a spool and an export."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
@@ -8,6 +8,7 @@ from msgspec import Meta, Raw, Struct, json
 from turnout import limits
 from turnout.engine.decision import Action, Branch, Outcome, Problem
 
+FORMAT = 1
 MASK = "[masked]"
 NULL = Raw(b"null")
 
@@ -20,11 +21,18 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-class _Record(Struct, tag_field="kind", omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """`masked` lists the places that hold `MASK`, so a caller's own "[masked]" stays text."""
+class _Record(
+    Struct, tag_field="kind", kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False
+):
+    format: Annotated[int, Meta(ge=1, le=FORMAT)] = FORMAT
 
 
-class DecisionRecord(_Record, tag="decision"):
+class _RunRecord(_Record, kw_only=True):
+    # The places that hold `MASK`. A caller's own "[masked]" stays text.
+    masked: tuple[Place, ...] = ()
+
+
+class DecisionRecord(_RunRecord, tag="decision"):
     """A request and its response, flat."""
 
     run_id: Identifier
@@ -50,10 +58,9 @@ class DecisionRecord(_Record, tag="decision"):
     path: list[str] | None = None
     labels: dict[str, str] = {}
     now: Time | None = None  # left out where it is `time`
-    masked: tuple[Place, ...] = ()
 
 
-class ClassificationRecord(_Record, tag="classification"):
+class ClassificationRecord(_RunRecord, tag="classification"):
     run_id: Identifier
     classification_id: Identifier
     time: Time
@@ -70,10 +77,9 @@ class ClassificationRecord(_Record, tag="classification"):
     input_tokens: int = 0
     output_tokens: int = 0
     duration_ms: float = 0.0
-    masked: tuple[Place, ...] = ()
 
 
-class StepRecord(_Record, tag="step"):
+class StepRecord(_RunRecord, tag="step"):
     """A node's work, as the caller reports it."""
 
     run_id: Identifier
@@ -86,7 +92,6 @@ class StepRecord(_Record, tag="step"):
     input: Raw = NULL
     output: Raw = NULL
     error: str = ""
-    masked: tuple[Place, ...] = ()
 
 
 class RulesRecord(_Record, tag="rules"):

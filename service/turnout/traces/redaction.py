@@ -21,6 +21,7 @@ SHORTEST_QUOTE = 3
 # Every masked value is looked for as a whole value, and this many inside text too: each is a pass.
 SOUGHT_IN_TEXT = 64
 
+_CONTAINERS = (dict, list)
 _is_word = re.compile("[A-Za-z_]+").fullmatch
 _opens_document = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{])').match
 
@@ -53,7 +54,7 @@ class Redaction:
 
     def mask_secrets(self, also_named: Collection[str] = ()) -> None:
         for place, value in _walk(self.fields):
-            if value is not None and len(place) > 1 and place[-1] in also_named:
+            if place[-1] in also_named and value is not None and len(place) > 1:
                 self._remember(value)
                 self.mask(place)
             elif self._remember_secret(place[-1], value):
@@ -102,7 +103,8 @@ class Redaction:
         return False
 
     def _remember(self, value: Any) -> None:
-        for _, part in _walk([value]):
+        parts = (part for _, part in _walk(value)) if isinstance(value, _CONTAINERS) else (value,)
+        for part in parts:
             # `Bearer abc123` is also known as `abc123`.
             text = _as_text(part).removeprefix("Bearer ")
             if len(text) >= SHORTEST_QUOTE:
@@ -129,7 +131,7 @@ def _walk(container: Any, base: Place = ()) -> Iterator[tuple[Place, Any]]:
     for key, value in container.items() if isinstance(container, dict) else enumerate(container):
         place = (*base, key)
         yield place, value
-        if isinstance(container[key], dict | list):
+        if isinstance(container[key], _CONTAINERS):
             yield from _walk(value, place)
 
 

@@ -1,7 +1,7 @@
 """The store's tables. A release that changes them appends a migration, and edits no old one."""
 
 from turnout.errors import NotFound, SetupError
-from turnout.traces.database import PATIENT, PROMPT, Connection, Database
+from turnout.traces.database import PATIENT, Connection, Database
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
@@ -41,7 +41,6 @@ def migrate(database: Database, connection: Connection) -> None:
             connection.execute(statement.format_map(database.dialect))
         connection.execute("INSERT INTO turnout_schema VALUES (?)", [done + 1])
     connection.execute("COMMIT")
-    connection.wait_at_most(PROMPT)
 
 
 def require_current(database: Database, connection: Connection) -> None:

@@ -79,7 +79,9 @@ def matching(wanted: RunFilter, *, by_time: bool = True, kinds: tuple[str, ...] 
             forks.add(f"replace({column}, ?, '') <> {column}", name_list([value]))
     where = Where()
     if forks.parameters:
-        where.add(f"fork IN (SELECT id FROM turnout_forks WHERE {forks.sql})", *forks.parameters)
+        ids = f"(SELECT id FROM turnout_forks WHERE {forks.sql})"
+        # EXISTS is settled once, and saves the scan where nothing can match.
+        where.add(f"EXISTS {ids} AND fork IN {ids}", *forks.parameters, *forks.parameters)
     for comparison, time in ((">=", wanted.since), ("<", wanted.until)):
         if time is not None:
             where.add(f"{'at' if by_time else '+at'} {comparison} ?", to_microseconds(time))

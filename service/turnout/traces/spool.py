@@ -7,7 +7,7 @@ from pathlib import Path
 
 from turnout.limits import MIB
 from turnout.traces.batch import Batch
-from turnout.traces.database import Connection, Database, insert
+from turnout.traces.database import Connection, Database, Row, insert
 from turnout.traces.records import RulesRecord, decode, decode_rules
 from turnout.traces.sqlite import SQLite
 
@@ -41,10 +41,10 @@ class Spool:
         self.depth()
 
     def put(self, batch: Batch) -> None:
-        rows = [(digest, body) for _, digest, _, body in batch.versions]
-        with self._database.transaction() as connection:
-            sql = "INSERT INTO spool (digest, body) VALUES {rows}"
-            insert(connection, sql, [*rows, *((None, row[-1]) for row in batch.records)])
+        rows: list[Row] = [(digest, body) for _, digest, _, body in batch.versions]
+        rows += [(None, row[-1]) for row in batch.records]
+        sql = "INSERT INTO spool (digest, body) VALUES {rows}"
+        self._database.transact(lambda connection: insert(connection, sql, rows))
 
     def oldest(self) -> tuple[Batch, int]:
         """The next batch, and what to `discard` once the store has it: 0 if there is none."""
@@ -59,8 +59,7 @@ class Spool:
         return batch, last
 
     def discard(self, through: int) -> None:
-        with self._database.transaction() as connection:
-            connection.execute("DELETE FROM spool WHERE seq <= ?", [through])
+        self._database.change("DELETE FROM spool WHERE seq <= ?", [through])
 
     def depth(self) -> int:
         # Records leave only from the front, so the numbers have no gaps.

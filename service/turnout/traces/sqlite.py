@@ -1,8 +1,8 @@
 """SQLite in WAL mode. A commit reaches the operating system; a checkpoint reaches the disk."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock, Thread
 from time import monotonic, sleep
@@ -11,9 +11,11 @@ from typing import Any
 
 from turnout.errors import NotFound, SetupError, TurnoutError, Unavailable
 from turnout.limits import MIB
-from turnout.traces.database import PROMPT, Connection, Database, Row, Schema
+from turnout.traces.database import PROMPT, Connection, Database, Row, Schema, T
 
 LOG_BYTES = 16 * MIB
+# In seconds.
+_LOOK_INTERVAL = 0.002
 _CHECKPOINT_PATIENCE = 0.25
 
 
@@ -55,21 +57,23 @@ class SQLite(Database):
         self.path = path.resolve()
         self._create = create
         self._log = Path(f"{self.path}-wal")
+        self._next_look = 0.0
         self._checkpoint_past = LOG_BYTES
         self._checkpointer: Thread | None = None
         # SQLite's own wait for a lock sleeps by the millisecond.
         self._writing = Lock()
 
-    @contextmanager
-    def transaction(self, patience: float = PROMPT) -> Iterator[Connection]:
+    def transact(self, work: Callable[[Connection], T], patience: float = PROMPT) -> T:
         if not self._writing.acquire(timeout=patience):
             raise Unavailable(f"the store `{self.name}` is busy")
         try:
-            with super().transaction(patience) as connection:
-                yield connection
+            result = super().transact(work, patience)
         finally:
             self._writing.release()
-        self._keep_log_short()
+        if (now := monotonic()) > self._next_look:
+            self._next_look = now + _LOOK_INTERVAL
+            self._keep_log_short()
+        return result
 
     def commits_at_once(self) -> bool:
         return bool(self._idle)

@@ -131,21 +131,17 @@ class Store:
         return self._text("SELECT release FROM turnout_last_good WHERE ruleset = ?", ruleset)
 
     def set_last_good(self, ruleset: str, release: str) -> None:
-        with self.database.transaction() as connection:
-            connection.execute(
-                """INSERT INTO turnout_last_good VALUES (?, ?)
-                ON CONFLICT (ruleset) DO UPDATE SET release = excluded.release""",
-                [ruleset, release],
-            )
+        sql = """INSERT INTO turnout_last_good VALUES (?, ?)
+            ON CONFLICT (ruleset) DO UPDATE SET release = excluded.release"""
+        self.database.change(sql, [ruleset, release])
 
     def cached_answer(self, key: str) -> str | None:
         return self._text("SELECT answer FROM turnout_answers WHERE key = ?", key)
 
     def cache_answer(self, key: str, answer: str) -> str:
         """Keep the answer unless the key has one, and return the one that is kept."""
-        with self.database.transaction() as connection:
-            sql = "INSERT INTO turnout_answers VALUES (?, ?) ON CONFLICT DO NOTHING"
-            kept = connection.execute(sql, [key, answer]).rowcount
+        sql = "INSERT INTO turnout_answers VALUES (?, ?) ON CONFLICT DO NOTHING"
+        kept = self.database.change(sql, [key, answer])
         return answer if kept else self.cached_answer(key) or answer
 
     def _text(self, sql: str, key: str) -> str | None:

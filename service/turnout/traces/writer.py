@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from operator import itemgetter
 
 from msgspec import json
@@ -38,25 +39,13 @@ class Writer:
 
     def append(self, batch: Batch, patience: float) -> int:
         """Commit the batch, and return how many of its run records were new."""
-        rows = batch.records
-        with self._database.transaction(patience) as connection:
-            # Ids seldom repeat, so insert first and look only when one did.
-            while insert(connection, _ADD_RECORDS, rows) < len(rows):
-                connection.execute("ROLLBACK")
-                connection.begin()
-                rows = _unstored(connection, batch.records)
-            if batch.versions:
-                insert(connection, _ADD_VERSIONS, batch.versions)
-            counts = Counter(map(_fork, rows))
-            if not self._known_forks.issuperset(counts):
-                self._add_forks(connection, rows)
-            _count(connection, counts)
+        counts = self._database.transact(partial(self._add, batch), patience)
         if len(self._known_forks) > _KNOWN_FORKS:
             self._known_forks = set()
         self._known_forks.update(counts)
-        return len(rows)
+        return sum(counts.values())
 
-    def prune(self, before: int) -> Iterable[int]:
+    def prune(self, before: int) -> Iterator[int]:
         """Remove the runs whose last record is older, a few a transaction. Yields their number."""
         at, run_id = -(2**63), ""
         while True:
@@ -69,25 +58,42 @@ class Writer:
             if not old:
                 return
             at, run_id = old[-1]
-            yield self._remove_if_over({run_id for _, run_id in old}, before)
+            run_ids = {run_id for _, run_id in old}
+            yield self._database.transact(partial(_remove_if_over, run_ids, before), PATIENT)
 
-    def _remove_if_over(self, run_ids: set[str], before: int) -> int:
-        with self._database.transaction(PATIENT) as connection:
-            removed = connection.execute(
-                f"""DELETE FROM turnout_records WHERE run_id IN (
-                    SELECT run_id FROM turnout_records WHERE run_id IN {marks(len(run_ids))}
-                    GROUP BY run_id HAVING max(at) < ?)
-                RETURNING run_id, fork""",
-                [*run_ids, before],
-            ).fetchall()
-            forks = Counter(fork for _, fork in removed)
-            _count(connection, {fork: -records for fork, records in forks.items()})
-        return len({run_id for run_id, _ in removed})
+    def _add(self, batch: Batch, connection: Connection) -> dict[int, int]:
+        """Returns how many records each fork has gained."""
+        rows = batch.records
+        # Ids seldom repeat, so insert first and look only when one did.
+        while insert(connection, _ADD_RECORDS, rows) < len(rows):
+            connection.execute("ROLLBACK")
+            connection.begin()
+            rows = _unstored(connection, batch.records)
+        if batch.versions:
+            insert(connection, _ADD_VERSIONS, batch.versions)
+        counts = Counter(map(_fork, rows)) if len(rows) != 1 else {_fork(rows[0]): 1}
+        if not self._known_forks.issuperset(counts):
+            self._add_forks(connection, rows)
+        _count(connection, counts)
+        return counts
 
     def _add_forks(self, connection: Connection, rows: list[RecordRow]) -> None:
         bodies = {_fork(row): row[-1] for row in rows if _fork(row) not in self._known_forks}
         forks = (fork_of(decode_run_record(body)) for body in bodies.values())
         insert(connection, _ADD_FORKS, [fork_row(fork) for fork in sorted(forks, key=fork_id)])
+
+
+def _remove_if_over(run_ids: set[str], before: int, connection: Connection) -> int:
+    removed = connection.execute(
+        f"""DELETE FROM turnout_records WHERE run_id IN (
+            SELECT run_id FROM turnout_records WHERE run_id IN {marks(len(run_ids))}
+            GROUP BY run_id HAVING max(at) < ?)
+        RETURNING run_id, fork""",
+        [*run_ids, before],
+    ).fetchall()
+    forks = Counter(fork for _, fork in removed)
+    _count(connection, {fork: -records for fork, records in forks.items()})
+    return len({run_id for run_id, _ in removed})
 
 
 def _count(connection: Connection, changes: Mapping[int, int]) -> None:
