@@ -33,6 +33,7 @@ CANONICAL = [
     'meta == {"a": amount, "b": [1, null]}',
     'intent == "refund" and "x" in facts.seen and facts.reason is None',
     "tags and anything",
+    '"new" in tags and min(tags) == name and any(meta.flags)',
     "(now() - created) / hours(1) > 2",
 ]
 
@@ -277,6 +278,19 @@ def test_an_element_takes_its_declared_default_however_it_is_reached(when):
     assert holds(when, {"order": {"items": [{"sku": "x"}]}}, DECLARED) is True
 
 
+@pytest.mark.parametrize(
+    ("when", "state"),
+    [
+        ("5 not in ids", {"ids": ["5"]}),
+        ('"banned" not in tags', {"tags": ["Banned"]}),
+        ("max(ids) == max(ids)", {"ids": ["5"]}),
+    ],
+)
+def test_a_list_with_a_wrong_element_is_unknown_rather_than_false(when, state):
+    declared = "inputs:\n  ids[]: number\n  tags: {type: list, options: [banned]}\n"
+    assert holds(when, state, declared) == "invalid_state"
+
+
 def test_the_default_of_an_object_supplies_what_is_inside_it():
     declared = "inputs: {config: {type: object, default: {mode: fast}}}\n"
     assert holds('config.mode == "fast"', {}, declared) is True
@@ -289,6 +303,13 @@ def test_the_default_of_an_object_supplies_what_is_inside_it():
 )
 def test_an_absent_value_does_not_spoil_a_true_alternative(when):
     assert holds(when, {"tier": "gold"}) is True
+
+
+@pytest.mark.parametrize(
+    ("when", "declared"), [('state == "CA"', ""), ("state.n > 1", "inputs: {state.n: number}\n")]
+)
+def test_a_key_called_state_gets_a_hint(when, declared):
+    assert "`state.state`" in error(with_condition(when, declared)).hint
 
 
 def test_a_big_integer_is_exact():

@@ -70,6 +70,11 @@ def test_for_each_binds_the_element_with_its_declarations():
     assert [branch.payload for branch in decision.branches] == [{"n": 1}, {"n": 6}]
 
 
+def test_a_leaf_may_name_a_key_called_state():
+    found = load(with_rule(leaf("{name: state, operator: equal_to, value: CA}"), "")).rules[0]
+    assert render(found.condition) == 'state.state equal_to "CA"'
+
+
 def test_every_operator_of_the_library_is_known():
     types = [each for each in vars(operators).values() if hasattr(each, "export_in_rule_data")]
     assert set(OPERATORS) == {op["name"] for each in types for op in each.get_all_operators()}

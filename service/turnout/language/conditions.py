@@ -13,6 +13,7 @@ from turnout.language.kinds import described, possible_kinds
 from turnout.language.mistakes import Mistake, a
 from turnout.language.operations import Operations
 from turnout.language.operators import NEGATIONS, OPERATOR_NAMES, OPERATORS, takes_value
+from turnout.language.render import RESERVED_NAMES
 from turnout.language.scope import constant
 from turnout.language.signatures import resolve_operator
 from turnout.language.tree import Const, Expr, Kind
@@ -60,6 +61,8 @@ def _subject(operations: Operations, name: str) -> Expr:
     if None in steps:
         hint = "test each element in `when`, as in `any(x.sku == 1 for x in order.items)`"
         raise Mistake("bad-path", f"reads {quote(name)}, which is not one value", hint)
+    if not steps and root in RESERVED_NAMES:
+        root, steps = "state", [root]  # alone, `state` can only mean a key, as in an address
     return read_name(operations, NO_VARIABLES, str(root), [*map(constant, steps)])
 
 
@@ -78,6 +81,10 @@ def _operator(operations: Operations, name: str, operands: list[Expr]) -> Expr:
     value = rest[0] if rest else None
     if isinstance(value, Const):
         _check_options(operations, name, subject, value.value)
+    if subject.kind is Kind.LIST:
+        subject = operations.with_checked_elements(subject)
+    if value and value.kind is Kind.LIST:
+        value = operations.with_checked_elements(value)
     pattern = operations.pattern(rest[0]) if name == "matches_regex" else None
     return tree.Operator(Kind.BOOLEAN, name, subject, value, pattern)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from turnout.language import tree
 from turnout.language.diagnostics import quote, suggest
-from turnout.language.kinds import described
+from turnout.language.kinds import STATE_HINT, described
 from turnout.language.mistakes import Mistake
 from turnout.language.operations import FUNCTIONS, Operations, list_of, object_of
 from turnout.language.render import METHODS, RESERVED_NAMES
@@ -55,7 +55,12 @@ def read_name(
     if name in variables:
         return _read(operations, variables[name], steps)
     if name == "state":
-        return _read(operations, _STATE, steps)
+        try:
+            return _read(operations, _STATE, steps)
+        except Mistake as mistake:
+            if any(keys[0] == name for keys in scope.inputs.declared):
+                mistake.hint = STATE_HINT
+            raise
     if name in ("params", "facts"):
         match steps:
             case [Const(value=str(key)), *steps]:

@@ -9,7 +9,7 @@ from turnout.language.diagnostics import quote, suggest
 from turnout.language.inputs import Inputs, Keys
 from turnout.language.mistakes import Mistake, a
 from turnout.language.model import Input
-from turnout.language.render import render, render_value
+from turnout.language.render import EACH, render, render_value
 from turnout.language.scope import Scope, constant
 from turnout.language.signatures import ORDERINGS, SIGNATURES, common_kind, resolve
 from turnout.language.tree import (
@@ -35,6 +35,7 @@ _EVERY = frozenset(Kind)
 _JSON = _EVERY - {Kind.DURATION}
 _ONLY = {kind: frozenset((kind, ANY)) for kind in Kind}
 _TEXT_OR_DATETIME = _ONLY[Kind.STRING] | {Kind.DATETIME}
+STATE_HINT = "`state` is the whole state; a key of that name is `state.state`"
 _DATETIME_HINT = 'a datetime is written like "2030-01-31T09:00:00Z"'
 _CONDITION_HINTS = {
     Kind.STRING: 'compare it, as in `x != ""` or `x is not None`',
@@ -104,8 +105,8 @@ class Kinds:
 
     def each_of(self, source: Expr) -> Comprehension:
         """`[each for each in source]`."""
-        variable = self.loop_variable("each", source)
-        return Comprehension(Kind.LIST, self.variable(variable), (Loop("each", source, None),))
+        variable = self.loop_variable(EACH, source)
+        return Comprehension(Kind.LIST, self.variable(variable), (Loop(EACH, source, None),))
 
     def element_kind(self, source: Expr) -> Kind:
         match source:
@@ -282,6 +283,8 @@ def _misfit(function: str, args: Sequence[Expr], wanted: Kind) -> Mistake:
         hint = _DATETIME_HINT
     elif kinds == {Kind.DURATION, Kind.NUMBER}:
         hint = "give the number a unit: `days(n)`, `hours(n)` or `minutes(n)`"
+    elif any(type(arg) is Path and render(arg) == "state" for arg in args):
+        hint = STATE_HINT
     elif NULL in args:
         hint = "test for null with `is None`"
     return Mistake("type-mismatch", predicate, hint)

@@ -181,7 +181,7 @@ class Operations(Kinds):
             self.check_options(item, holder.value)
         elif isinstance(item, Const):
             self.check_element_options(holder, [item.value])
-        return Call(_BOOLEAN, "in", (item, self._with_declared_elements(holder)))
+        return Call(_BOOLEAN, "in", (item, self.with_checked_elements(holder)))
 
     def _quantifier(self, source: Expr, *, every: bool) -> Expr:
         match source:
@@ -211,14 +211,15 @@ class Operations(Kinds):
         for element in elements:
             self.expect(element, kind)
         result = kind if name == "sum" else given
-        return Call(result, name, (self._with_declared_elements(source),))
+        return Call(result, name, (self.with_checked_elements(source),))
 
-    def _with_declared_elements(self, source: Expr) -> Expr:
-        """Read a list of the state element by element, where a declaration changes their values."""
+    def with_checked_elements(self, source: Expr) -> Expr:
+        """A list whose elements are declared is read one by one, as only a read checks them.
+
+        Otherwise `5 in ids` would be plain false for `["5"]`, and a block list would let it by.
+        """
         declared = None if isinstance(source, Comprehension) else self.declared_element(source)
-        if declared and (declared.kind is Kind.DATETIME or declared.default):
-            return self.each_of(source)
-        return source
+        return self.each_of(source) if declared else source
 
     def _get(self, path: Expr, default: Expr) -> Expr:
         if isinstance(path, Const) and path.name:

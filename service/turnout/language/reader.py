@@ -10,9 +10,7 @@ from yaml.cyaml import CParser  # type: ignore[attr-defined]
 from turnout.language.diagnostics import Source, quote
 from turnout.language.document import Document, Span
 from turnout.language.values import is_finite, is_unicode
-from turnout.limits import MIB, RULE_FILE_BYTES, RULE_FILE_DEPTH
-
-ALIAS_CHARACTERS = RULE_FILE_BYTES // 8
+from turnout.limits import ALIAS_CHARACTERS, MIB, RULE_FILE_BYTES, RULE_FILE_DEPTH
 
 _WORDS = {
     **dict.fromkeys(("true", "True", "TRUE"), True),

@@ -18,6 +18,7 @@ _INFIX = {
     **dict.fromkeys(("*", "/", "//", "%"), _PRODUCT),
 }
 METHODS = ("lower", "upper", "strip", "startswith", "endswith")
+EACH = "each"
 RESERVED_NAMES = ("state", "params", "facts", "true", "false", "null")
 
 
@@ -67,6 +68,8 @@ def _spell(expr: Expr) -> tuple[str, int]:
             return text if value is None else f"{text} {_operand(value, _SUM)}", _COMPARISON
         case tree.Path(base=base, steps=()):
             return _spell(base)
+        case tree.Comprehension(loops=(loop,)) if _is_copy(expr):
+            return _spell(loop.source)
     return _atom(expr), _ATOM
 
 
@@ -102,11 +105,8 @@ def _path(path: tree.Path) -> str:
         else f"[{render(step)}]"
         for step in path.steps
     ]
-    if (
-        isinstance(path.base, tree.State)
-        and steps[0][0] == "."
-        and steps[0][1:] not in RESERVED_NAMES
-    ):
+    is_name = steps[0][0] == "." and steps[0][1:] not in RESERVED_NAMES
+    if isinstance(path.base, tree.State) and is_name:
         return "".join(steps)[1:]
     return _operand(path.base, _ATOM) + "".join(steps)
 
@@ -116,7 +116,16 @@ def _pattern(source: str) -> str:
     return f'r"{source}"' if is_raw else render_value(source)
 
 
+def _is_copy(expr: tree.Comprehension) -> bool:
+    """Whether it is `[each for each in list]`, which the checker writes to check each element."""
+    loop, *others = expr.loops
+    is_plain = loop.name == EACH and loop.condition is None and not others
+    return is_plain and render(expr.element) == EACH
+
+
 def _comprehension(expr: tree.Comprehension) -> str:
+    if _is_copy(expr):
+        return render(expr.loops[0].source)
     parts = [render(expr.element)]
     for loop in expr.loops:
         parts.append(f"for {loop.name} in {_operand(loop.source, _OR)}")

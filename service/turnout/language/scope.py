@@ -11,8 +11,7 @@ from turnout.language.model import Node
 from turnout.language.patterns import Pattern, PatternError
 from turnout.language.tree import Const, Kind, Options
 from turnout.language.values import kind_of
-
-PATTERN_INSTRUCTIONS = 4_000_000
+from turnout.limits import PATTERN_INSTRUCTIONS
 
 _T = TypeVar("_T")
 
