@@ -5,7 +5,8 @@ import pytest
 
 from tests.analysis.helpers import assert_pasting_reproduces, at_start, diff, moves
 from tests.engine.helpers import fork, ruleset
-from turnout.analysis import compare, logic
+from turnout.analysis import compare
+from turnout.analysis.symbolic import logic
 
 NOTE = {"actions": {"note": {"what": "string"}}}
 

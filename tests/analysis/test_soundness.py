@@ -14,12 +14,12 @@ from tests.analysis.helpers import effect
 from tests.engine import generated
 from tests.engine.helpers import fork, ruleset
 from turnout.analysis import compare
-from turnout.analysis.equality import same
-from turnout.analysis.forks import Ending
-from turnout.analysis.logic import all_of
-from turnout.analysis.search import Inquiry
-from turnout.analysis.space import EPOCH, MICROSECOND, NO_LABEL, Tag
-from turnout.analysis.values import Known, just
+from turnout.analysis.symbolic.equality import same
+from turnout.analysis.symbolic.forks import Ending
+from turnout.analysis.symbolic.logic import all_of
+from turnout.analysis.symbolic.space import EPOCH, MICROSECOND, NO_LABEL, Tag
+from turnout.analysis.symbolic.values import Known, just
+from turnout.analysis.witness.search import Inquiry
 from turnout.engine import Router
 from turnout.language.values import parse_datetime
 

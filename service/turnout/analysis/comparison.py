@@ -7,16 +7,17 @@ from msgspec.structs import asdict, replace
 
 from turnout.analysis.differences import Differences
 from turnout.analysis.findings import Change, Comparison, Progress, Request, as_test
-from turnout.analysis.forks import Ending
-from turnout.analysis.referee import Referee
-from turnout.analysis.search import UNROLLS, Scene
-from turnout.analysis.space import EPOCH
+from turnout.analysis.symbolic.forks import Ending
+from turnout.analysis.symbolic.logic import Context
+from turnout.analysis.symbolic.space import EPOCH
+from turnout.analysis.witness.referee import Referee
+from turnout.analysis.witness.search import Scene, unrolls
 from turnout.language.diagnostics import quote
 from turnout.language.model import START, RuleSet
 
 
 def compare(old: RuleSet, new: RuleSet, most: int, progress: Progress) -> Comparison:
-    referees = [Referee(old), Referee(new)]
+    context, referees = Context(), [Referee(old), Referee(new)]
     changes, undecided = list(_step_limit(referees)), []
     shared = [node for node in new.nodes if node in old.nodes]
     sizes = [1 + len(old.rules_at[node]) + len(new.rules_at[node]) for node in shared]
@@ -24,7 +25,7 @@ def compare(old: RuleSet, new: RuleSet, most: int, progress: Progress) -> Compar
     for node, size in zip(shared, sizes, strict=True):
         if size > 1 or old.nodes[node].default != new.nodes[node].default:
             report = partial(_report, progress, done / total, size / total)
-            found, obstacles = _at(node, referees, most + 1 - len(changes), report)
+            found, obstacles = _at(context, node, referees, most + 1 - len(changes), report)
             changes += found
             undecided += [f"At {quote(node)}, {obstacle}." for obstacle in obstacles]
         done += size
@@ -50,11 +51,11 @@ def _report(progress: Progress, start: float, share: float, fraction: float) -> 
 
 
 def _at(
-    node: str, referees: list[Referee], most: int, progress: Progress
+    context: Context, node: str, referees: list[Referee], most: int, progress: Progress
 ) -> tuple[list[Change], list[str]]:
     attempts = []
-    for unroll in UNROLLS:
-        scene = Scene(referees, node, unroll)
+    for unroll in unrolls(referees[1].ruleset, node):
+        scene = Scene(context, referees, node, unroll)
         changes, obstacles = Differences(scene, referees).changes(most, progress)
         attempts.append((changes, obstacles))
         if not (obstacles and scene.space.follows_lists):
@@ -84,8 +85,8 @@ def _notes(old: RuleSet, new: RuleSet) -> Iterator[str]:
     """What differs and is no part of the comparison."""
     for word, here, there in (("old", old, new), ("new", new, old)):
         if own := [quote(node) for node in here.nodes if node not in there.nodes]:
-            yield f"Only the {word} version has {', '.join(own)}, so there is no fork to compare there."
+            yield f"Not compared, as only the {word} version has them: {', '.join(own)}."
     for name, classifier in new.classifiers.items():
         was = old.classifiers.get(name, classifier)
         if (was.labels, was.description) != (classifier.labels, classifier.description):
-            yield f"Classifier {quote(name)} is described differently, so it may label texts differently."
+            yield f"Classifier {quote(name)} is described differently, which may change its labels."

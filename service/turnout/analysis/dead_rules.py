@@ -6,11 +6,11 @@ from functools import partial
 from msgspec import Struct
 
 from turnout.analysis.findings import Finding, Request, as_test
-from turnout.analysis.forks import ending_of
-from turnout.analysis.logic import Formula, all_of, not_
-from turnout.analysis.search import Answer, Inquiry, Scene, Undecided, Witness
-from turnout.analysis.space import ANYWHERE
-from turnout.analysis.values import Value, grouped
+from turnout.analysis.symbolic.forks import ending_of
+from turnout.analysis.symbolic.logic import Formula, all_of, not_
+from turnout.analysis.symbolic.space import ANYWHERE
+from turnout.analysis.symbolic.values import Value, grouped
+from turnout.analysis.witness.search import Answer, Inquiry, Scene, Undecided, Witness
 from turnout.engine.procedure import condition_of
 from turnout.language.diagnostics import quote
 from turnout.language.model import Rule
@@ -114,13 +114,12 @@ class DeadRules:
         named: list[Rule] = []
 
         def rival(request: Request) -> Rule | None:
+            if self._referee.verdict(rule, self._referee.scope(request)) is not True:
+                return None
             winner = self._winner(contest, request)
             if winner is None or winner.priority != rule.priority or winner in named:
                 return None
-            holds = self._referee.verdict(rule, self._referee.scope(request)) is True
-            return (
-                winner if holds and ending_of(winner, ruleset) != ending_of(rule, ruleset) else None
-            )
+            return winner if ending_of(winner, ruleset) != ending_of(rule, ruleset) else None
 
         while len(named) < (1 if len(contest.rules) > _CROWDED else _MOST_OVERLAPS):
             answer = inquiry.ask(node, partial(_loses_by_order, rule, named), rival)

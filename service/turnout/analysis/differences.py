@@ -7,11 +7,11 @@ from msgspec.structs import asdict
 
 from turnout.analysis.edits import entries_of, may_differ, meets_an_edit
 from turnout.analysis.findings import Change, Progress, Request
-from turnout.analysis.forks import Ending, Fork
-from turnout.analysis.logic import Formula, Model, all_of, any_of, but_not, not_
-from turnout.analysis.referee import Referee
-from turnout.analysis.search import Scene, Undecided, Witness
-from turnout.analysis.values import Form, Items, Known, Value, grouped
+from turnout.analysis.symbolic.forks import Ending, Fork
+from turnout.analysis.symbolic.logic import Formula, Model, all_of, any_of, but_not, not_
+from turnout.analysis.symbolic.values import Form, Items, Known, Value, grouped
+from turnout.analysis.witness.referee import Referee
+from turnout.analysis.witness.search import Scene, Undecided, Witness
 from turnout.engine import Decision, Outcome
 from turnout.errors import InvalidRequest
 
@@ -97,7 +97,7 @@ class Differences:
         moved: Formula,
         altered: list[tuple[Formula, tuple[Value, Value]]],
     ) -> Iterator[Change | Undecided]:
-        """`moved` and each of `altered` is a way to differ. Each change shown is taken out of it."""
+        """`moved` and each of `altered` is a way to differ. What is shown is taken out of it."""
 
         def observe(request: Request, model: Model) -> object:
             before, after = old.decide(request), new.decide(request)
@@ -127,7 +127,7 @@ class Differences:
                     altered[place] = self._logic.named(but_not(differs, shown)), pair
 
     def _like(self, old: Value, new: Value, model: Model) -> Formula:
-        """The changes of one place that are like the model's. In a list, the same item comes or goes."""
+        """One place's changes that are like the model's. In a list, that item comes or goes."""
         (old_form, old_when), (new_form, new_when) = _case(old, model), _case(new, model)
         if not isinstance(old_form, Items) and not isinstance(new_form, Items):
             return all_of(old_when, new_when)

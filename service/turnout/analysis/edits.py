@@ -1,14 +1,14 @@
-"""What two versions have in common by construction, so that the solver need only look at the rest."""
+"""What two versions plainly have in common, so that the solver need only look at the rest."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import product
 from typing import Any, TypeVar
 
-from turnout.analysis.equality import same
-from turnout.analysis.forks import Fork, ending_of
-from turnout.analysis.logic import Formula, all_of, any_of, but_not, key_of, not_
-from turnout.analysis.space import Space
-from turnout.analysis.values import INVALID, MISSING, Form, Items, Known, Value
+from turnout.analysis.symbolic.equality import same
+from turnout.analysis.symbolic.forks import Fork, ending_of
+from turnout.analysis.symbolic.logic import Formula, all_of, any_of, but_not, key_of, not_
+from turnout.analysis.symbolic.space import Space
+from turnout.analysis.symbolic.values import INVALID, MISSING, Form, Items, Known, Value
 from turnout.engine.guards import Test, alternatives
 from turnout.language.model import Rule
 
@@ -24,7 +24,7 @@ _ONE_AT_A_TIME = (Test.TEXT, Test.FOLDED, Test.NUMBER, Test.FLAG)
 
 
 def meets_an_edit(old: Fork, new: Fork) -> Formula:
-    """True wherever the forks differ: a rule of only one plays a part, or two that changed places."""
+    """True wherever the forks differ: an edited rule plays a part, or two that changed places."""
     if _surroundings(old) != _surroundings(new):
         return True
     partner = _partners([*_signatures(old)], [*_signatures(new)], lambda signature: signature)

@@ -3,10 +3,10 @@
 from functools import partial
 
 from turnout.analysis.findings import Finding, Request, as_test
-from turnout.analysis.forks import Ending
-from turnout.analysis.logic import Formula, all_of, any_of
 from turnout.analysis.runs import Runs
-from turnout.analysis.search import Inquiry, Scene, Undecided, Witness
+from turnout.analysis.symbolic.forks import Ending
+from turnout.analysis.symbolic.logic import Formula, all_of, any_of
+from turnout.analysis.witness.search import Inquiry, Scene, Undecided, Witness
 from turnout.engine.interpreter import evaluate
 from turnout.language.diagnostics import quote
 from turnout.language.model import START, ForkInvariant, PathInvariant

@@ -5,12 +5,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from turnout.analysis.expressions import Frame
 from turnout.analysis.findings import Finding, Request
-from turnout.analysis.forks import returned_by
-from turnout.analysis.logic import Formula, all_of, any_of, but_not
-from turnout.analysis.search import Inquiry, Scene, Undecided
-from turnout.analysis.space import ANYWHERE
+from turnout.analysis.symbolic.expressions import Frame
+from turnout.analysis.symbolic.forks import returned_by
+from turnout.analysis.symbolic.logic import Formula, all_of, any_of, but_not
+from turnout.analysis.symbolic.space import ANYWHERE
+from turnout.analysis.witness.search import Inquiry, Scene, Undecided
 from turnout.engine.interpreter import evaluate
 from turnout.engine.procedure import condition_of
 from turnout.engine.scope import Scope
@@ -21,7 +21,7 @@ from turnout.language.tree import Expr, Label, walk
 
 
 def unhandled(classifier: Classifier, inquiry: Inquiry) -> Iterator[Finding]:
-    """A rule handles a label if it can take effect with that label, where it could not with none."""
+    """A rule handles a label if it takes effect with that label where it could not with none."""
     name = classifier.name
     readers = [rule for rule in inquiry.ruleset.rules if _reads(rule, name)]
 

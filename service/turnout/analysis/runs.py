@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from turnout.analysis.findings import Request
-from turnout.analysis.forks import Ending
-from turnout.analysis.logic import Formula, all_of
-from turnout.analysis.search import Answer, Inquiry, Scene, Undecided, Witness
+from turnout.analysis.symbolic.forks import Ending
+from turnout.analysis.symbolic.logic import Formula, all_of
+from turnout.analysis.witness.search import Answer, Inquiry, Scene, Undecided, Witness
 from turnout.engine import Outcome
 from turnout.language.model import END, START
 from turnout.language.tree import Steps, Visits, walk

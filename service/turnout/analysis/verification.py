@@ -7,7 +7,7 @@ from turnout.analysis import invariants, labels
 from turnout.analysis.dead_rules import DeadRules
 from turnout.analysis.findings import Finding, Progress, Verification
 from turnout.analysis.runs import Runs
-from turnout.analysis.search import Inquiry, Undecided
+from turnout.analysis.witness.search import Inquiry, Undecided
 from turnout.language.diagnostics import quote
 from turnout.language.model import START, RuleSet
 

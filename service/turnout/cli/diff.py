@@ -86,7 +86,8 @@ def _text(comparison: Comparison) -> Iterator[str]:
 
 
 def _markdown(old: RuleSet, new: RuleSet, comparison: Comparison) -> Iterator[str]:
-    yield f"## Changes to {code_span(new.name)} from {code_span(old.version)} to {code_span(new.version)}"
+    name, before, after = map(code_span, (new.name, old.version, new.version))
+    yield f"## Changes to {name} from {before} to {after}"
     yield f"\n**{_headline(comparison)}**"
     shown = comparison.changes[:MARKDOWN_ROWS]
     if shown:

@@ -95,13 +95,18 @@ class Model:
         return self._value[0]
 
 
-class Logic:
-    """A solver with a context of its own, since threads cannot share one."""
+class Context(z3.Context):  # type: ignore[misc]
+    """One for each analysis: threads cannot share it, and it is too large to have one a node."""
 
     def __init__(self) -> None:
-        self.context = z3.Context()
-        # Python's collector may free this context's terms from any thread.
-        z3.Z3_enable_concurrent_dec_ref(self.context.ref())
+        super().__init__()
+        # Python's collector may free its terms from any thread.
+        z3.Z3_enable_concurrent_dec_ref(self.ref())
+
+
+class Logic:
+    def __init__(self, context: Context) -> None:
+        self.context = context
         self._solver, self._scratch = z3.SimpleSolver(self.context), z3.SimpleSolver(self.context)
         for solver in (self._solver, self._scratch):
             solver.set(rlimit=EFFORT, ctrl_c=False)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from turnout.analysis.logic import Formula, all_of, any_of, key_of, not_
-from turnout.engine.values import KINDS
+from turnout.analysis.symbolic.logic import Formula, all_of, any_of, key_of, not_
 from turnout.language.tree import Kind
+from turnout.language.values import KINDS
 
 if TYPE_CHECKING:
-    from turnout.analysis.space import Cell
+    from turnout.analysis.symbolic.space import Cell
 
 K = TypeVar("K", bound=Hashable)
 
@@ -87,7 +87,7 @@ TRUE, FALSE, NULL = Known(True), Known(False), Known(None)
 
 
 class Value(_Keyed):
-    """At most one of `cases` is true. While any of `doubts` is, none is, and the value is unknown."""
+    """At most one of `cases` is true. While any of `doubts` is, none is: the value is unknown."""
 
     def __init__(
         self,

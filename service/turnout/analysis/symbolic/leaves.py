@@ -7,12 +7,12 @@ from typing import Any
 import z3
 from business_rules.operators import NumericType
 
-from turnout.analysis.containers import exists, for_real, is_among
-from turnout.analysis.equality import identical
-from turnout.analysis.logic import Formula, all_of, any_of, either, not_
-from turnout.analysis.operations import Operations, typical
-from turnout.analysis.space import Space, Wish
-from turnout.analysis.values import (
+from turnout.analysis.symbolic.containers import exists, for_real, is_among
+from turnout.analysis.symbolic.equality import identical
+from turnout.analysis.symbolic.logic import Formula, all_of, any_of, either, not_
+from turnout.analysis.symbolic.operations import Operations, typical
+from turnout.analysis.symbolic.space import Space, Wish
+from turnout.analysis.symbolic.values import (
     INVALID,
     Form,
     Known,
@@ -28,7 +28,7 @@ from turnout.engine.operators import apply_operator
 from turnout.engine.values import Unusable
 from turnout.language.tree import Kind, Operator
 
-# The library first rounds a difference to 28 digits, so half a unit of the last one is tolerated too.
+# The library rounds a difference to 28 digits, so it tolerates half a unit of the last one too.
 _TOLERANCE = Fraction(NumericType.EPSILON) * (1 + Fraction(5, 10**28))
 
 _NUMERIC: dict[str, Any] = {

@@ -7,9 +7,17 @@ from typing import Any
 import msgspec
 import z3
 
-from turnout.analysis.logic import CODE_BITS, Formula, Term, all_of, any_of, either, implies
-from turnout.analysis.space import Cell, Space, Tag
-from turnout.analysis.values import Fields, Form, Items, Known, Symbol, Value, just
+from turnout.analysis.symbolic.logic import (
+    CODE_BITS,
+    Formula,
+    Term,
+    all_of,
+    any_of,
+    either,
+    implies,
+)
+from turnout.analysis.symbolic.space import Cell, Space, Tag
+from turnout.analysis.symbolic.values import Fields, Form, Items, Known, Symbol, Value, just
 from turnout.language.tree import Kind
 
 _TIMES = (Kind.DATETIME, Kind.DURATION)  # They reach the caller as strings.
@@ -81,7 +89,7 @@ class Spelling:
     def __init__(self, space: Space) -> None:
         self._space = space
         context = space.logic.context
-        json = z3.Datatype("Json", context)
+        json = z3.Datatype(f"Json at {space.node} {space.unroll}", context)
         for atom in ("null", "yes", "no", "empty_list", "empty_object"):
             json.declare(atom)
         json.declare("text", ("id", z3.BitVecSort(CODE_BITS, context)))

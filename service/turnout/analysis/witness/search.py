@@ -6,21 +6,22 @@ from typing import Any
 
 from msgspec import Struct
 
-from turnout.analysis.facts import Facts
 from turnout.analysis.findings import Finding, Request
-from turnout.analysis.forks import Fork
-from turnout.analysis.lessons import learn
-from turnout.analysis.logic import Formula, GaveUp, Model, all_of, not_
-from turnout.analysis.referee import Referee
-from turnout.analysis.requests import Builder
-from turnout.analysis.shrink import shrink
-from turnout.analysis.space import Space
+from turnout.analysis.symbolic.facts import Facts
+from turnout.analysis.symbolic.forks import Fork
+from turnout.analysis.symbolic.logic import Context, Formula, GaveUp, Model, all_of, not_
+from turnout.analysis.symbolic.space import ANYWHERE, Space
+from turnout.analysis.witness.lessons import learn
+from turnout.analysis.witness.referee import Referee
+from turnout.analysis.witness.requests import Builder
+from turnout.analysis.witness.shrink import shrink
 from turnout.language.diagnostics import Source, quote
 from turnout.language.model import Location, RuleSet
 from turnout.language.render import render
 
 # How many elements of a list to follow: at first, and where that leaves a question open.
-UNROLLS = (2, 4, 12)
+_UNROLLS = (2, 4, 12)
+_MOST_ELEMENTS = 1_000  # over all the rules of a node
 _ROUNDS = 40
 _MOST_NAMED = 3
 
@@ -49,12 +50,13 @@ Answer = Witness | Undecided | None  # None is a proof that there is no such req
 class Scene:
     """One node of one or two versions, and the solver that knows about it."""
 
-    def __init__(self, referees: list[Referee], node: str, unroll: int) -> None:
-        self.space = Space([referee.ruleset for referee in referees], node, unroll)
+    def __init__(self, context: Context, referees: list[Referee], node: str, unroll: int) -> None:
+        self.space = Space(context, [referee.ruleset for referee in referees], node, unroll)
         self.facts = [Facts(self.space, referee.ruleset) for referee in referees]
-        for reads in (referee.reads[node] for referee in referees if node in referee.reads):
-            # The engine wants them even where they stand in a loop that never turns.
-            _ = reads.path and self.space.steps, reads.clock and self.space.clock.microseconds
+        # The engine wants the path and the clock even if only a loop that never turns reads them.
+        reads = [referee.reads[node] for referee in referees if node != ANYWHERE]
+        self._wants_path = any(each.path for each in reads)
+        self._wants_clock = any(each.clock for each in reads)
 
     @cached_property
     def forks(self) -> list[Fork]:
@@ -75,7 +77,7 @@ class Scene:
             if model is None:
                 break
             builder = Builder(space, model)
-            request = builder.request()
+            request = builder.request(self._wants_path, self._wants_clock)
             if observe(request, model):
                 return Witness(request, model, observe)
             if learn(space, model, builder.inexact):
@@ -95,6 +97,11 @@ class Scene:
         return f"the solver does not follow {', '.join(parts[:_MOST_NAMED])}{others}"
 
 
+def unrolls(ruleset: RuleSet, node: str) -> list[int]:
+    rules = len(ruleset.rules_at.get(node, ruleset.rules))
+    return [_UNROLLS[0], *(each for each in _UNROLLS[1:] if each * rules <= _MOST_ELEMENTS)]
+
+
 class Inquiry:
     """Questions about one version."""
 
@@ -102,11 +109,12 @@ class Inquiry:
         self.ruleset = ruleset
         self.referee = Referee(ruleset)
         self.source = Source(ruleset.file, ruleset.source)
+        self._context = Context()
         self._scenes: dict[tuple[str, int], Scene] = {}
 
-    def scene(self, node: str, unroll: int = UNROLLS[0]) -> Scene:
+    def scene(self, node: str, unroll: int = _UNROLLS[0]) -> Scene:
         if (node, unroll) not in self._scenes:
-            self._scenes[node, unroll] = Scene([self.referee], node, unroll)
+            self._scenes[node, unroll] = Scene(self._context, [self.referee], node, unroll)
         return self._scenes[node, unroll]
 
     def ask(
@@ -115,7 +123,7 @@ class Inquiry:
         goal: Callable[[Scene], Formula],
         observe: Callable[[Request], Any],
     ) -> Answer:
-        for unroll in UNROLLS:
+        for unroll in unrolls(self.ruleset, node):
             scene = self.scene(node, unroll)
             answer = scene.find(goal(scene), lambda request, _: observe(request))
             if not (isinstance(answer, Undecided) and scene.space.follows_lists):

@@ -15,8 +15,18 @@ from typing import Any, TypeVar
 import z3
 from msgspec import Struct
 
-from turnout.analysis.logic import CODE_BITS, Formula, Logic, Term, all_of, any_of, implies, key_of
-from turnout.analysis.values import FALSE, NULL, TRUE, Form, Known, Symbol, Value
+from turnout.analysis.symbolic.logic import (
+    CODE_BITS,
+    Context,
+    Formula,
+    Logic,
+    Term,
+    all_of,
+    any_of,
+    implies,
+    key_of,
+)
+from turnout.analysis.symbolic.values import FALSE, NULL, TRUE, Form, Known, Symbol, Value
 from turnout.language.model import START, RuleSet
 from turnout.language.tree import Expr, Kind
 
@@ -28,6 +38,8 @@ MICROSECOND = timedelta(microseconds=1)
 EARLIEST = (datetime.min.replace(tzinfo=UTC) - EPOCH) // MICROSECOND
 LATEST = (datetime.max.replace(tzinfo=UTC) - EPOCH) // MICROSECOND
 HOUR = timedelta(hours=1) // MICROSECOND
+
+MEASURED = (Kind.NUMBER, Kind.DATETIME, Kind.DURATION)
 
 _LOW_BITS = 5
 NO_LABEL = 2**CODE_BITS - 1
@@ -57,7 +69,7 @@ class Tag(IntEnum):
 
 
 class Cell:
-    """A place in the state, or the result of an operation. Each variable appears when first used."""
+    """A place in the state, or the result of an operation. A variable appears when first used."""
 
     def __init__(self, space: Space, *, in_state: bool = False) -> None:
         self._space, self._logic = space, space.logic
@@ -150,13 +162,15 @@ class Rounding(Struct, frozen=True):
 class Caveat(Struct, frozen=True):
     """Kept from the solver, which it would slow down, until a model that breaks it is refuted."""
 
-    truth: Formula = True
-    wish: Formula = True
+    truth: Formula
+    wish: Formula
 
 
 class Space:
-    def __init__(self, versions: Sequence[RuleSet], node: str, unroll: int) -> None:
-        self.logic = Logic()
+    def __init__(
+        self, context: Context, versions: Sequence[RuleSet], node: str, unroll: int
+    ) -> None:
+        self.logic = Logic(context)
         self.node = node
         self.unroll = unroll  # lists up to this length are followed element by element
         self.state = Cell(self, in_state=True)

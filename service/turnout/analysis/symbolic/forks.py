@@ -5,9 +5,9 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from turnout.analysis.expressions import Frame
-from turnout.analysis.logic import Formula, all_of, any_of, not_
-from turnout.analysis.values import (
+from turnout.analysis.symbolic.expressions import Frame
+from turnout.analysis.symbolic.logic import Formula, all_of, any_of, not_
+from turnout.analysis.symbolic.values import (
     INVALID,
     MISSING,
     UNCLASSIFIABLE,
@@ -138,7 +138,7 @@ class Fork:
 
     @cached_property
     def data(self) -> dict[str, Value]:
-        """All that the decision returns, by place. None of a place's cases is true if it is absent."""
+        """All that the decision returns, by place. Where a place is absent, no case is true."""
         actions = just(listing(self._returned.get("actions", [])))
         data = {"actions": choose(self.is_clear, actions, just(Known([])))}
         for place, offers in self._returned.items():

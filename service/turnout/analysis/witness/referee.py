@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from turnout.analysis.findings import Request
-from turnout.analysis.space import EPOCH
+from turnout.analysis.symbolic.space import EPOCH
 from turnout.engine import Decision, Router
 from turnout.engine.base import Settler
 from turnout.engine.compiled import CompiledEngine
@@ -24,7 +24,7 @@ class Referee:
         self._conditions: dict[str, Evaluator] = {}
 
     def decide(self, request: Request) -> Decision:
-        """Labels for another version's classifiers are left out, as a client would never get them."""
+        """Labels for another version's classifiers are left out: a client would not have them."""
         known = self.ruleset.classifiers
         labels = {name: label for name, label in request.labels.items() if name in known}
         return self._router.decide(request.state, request.node, request.path, labels, request.now)

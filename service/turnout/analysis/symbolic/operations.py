@@ -1,21 +1,28 @@
 """The language's operations on symbolic values: exact where that is possible, else opaque."""
 
 from collections.abc import Callable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import product
 from math import prod
 from typing import Any
 
-import z3
-
-from turnout.analysis import arithmetic
-from turnout.analysis.containers import elements, exists, for_real, length, sliced
-from turnout.analysis.equality import identical, same
-from turnout.analysis.logic import Formula, all_of, any_of, either, implies, not_
-from turnout.analysis.samples import samples
-from turnout.analysis.space import EPOCH, Clue, Probe, Space, Tag, Wish
-from turnout.analysis.values import (
+from turnout.analysis.symbolic import arithmetic
+from turnout.analysis.symbolic.containers import (
+    elements,
+    exists,
+    for_real,
+    is_empty,
+    length,
+    sliced,
+    total,
+)
+from turnout.analysis.symbolic.equality import identical, same
+from turnout.analysis.symbolic.guidance import guide
+from turnout.analysis.symbolic.logic import Formula, all_of, any_of, either, not_
+from turnout.analysis.symbolic.samples import samples
+from turnout.analysis.symbolic.space import EPOCH, MEASURED, Clue, Probe, Space, Tag, Wish
+from turnout.analysis.symbolic.values import (
     FALSE,
     INVALID,
     Fields,
@@ -34,15 +41,14 @@ from turnout.analysis.values import (
     unknown,
 )
 from turnout.engine.operations import DEEP_FUNCTIONS, FUNCTIONS
-from turnout.engine.values import KINDS, Unusable
+from turnout.engine.values import Unusable
 from turnout.engine.work import Work
 from turnout.language.patterns import Pattern
 from turnout.language.tree import Expr, Kind
+from turnout.language.values import KINDS
 
 _ORDERINGS = ("<", "<=", ">", ">=")
-_MEASURED = (Kind.NUMBER, Kind.DATETIME, Kind.DURATION)
 _PLACES = {"startswith": "start", "endswith": "end", "has_word": "within"}
-_GUIDED = ("*", "/", "//", "%", "round", "days", "hours", "minutes")
 _MOST_COMBINATIONS = 2_000
 
 # Stand-ins that no operation refuses for anything but their kind.
@@ -116,14 +122,6 @@ class Operations:
 
         return self.space.once(key, make)
 
-    def is_empty(self, container: Form) -> Formula:
-        if isinstance(container, Items):
-            return not_(any_of(*(present for present, _ in container.entries)))
-        assert isinstance(container, Symbol)
-        if container.kind is Kind.STRING:
-            return identical(self.space, container, Known(""))
-        return container.cell.length == 0
-
     def has_member(
         self, items: Form, test: Callable[[Value], Formula], item: Form, how: str
     ) -> Formula:
@@ -161,7 +159,7 @@ class Operations:
 
     def _exactly(self, function: str, forms: Sequence[Form], kind: Kind) -> Value | None:
         space, first, last = self.space, forms[0], forms[-1]
-        if function in _ORDERINGS and first.kind in _MEASURED:
+        if function in _ORDERINGS and first.kind in MEASURED:
             # Always as `<`, so that `not x > 1` and `x <= 1` are built alike.
             low, high = (first, last) if function in ("<", ">=") else (last, first)
             is_less = boolean(space.magnitude(low) < space.magnitude(high))
@@ -172,7 +170,7 @@ class Operations:
             case "in", _, _:
                 return self._contains(first, last)
             case "truth", _, _:
-                return boolean(not_(self.is_empty(first)))
+                return boolean(not_(is_empty(space, first)))
             case "len", Symbol(Kind.LIST) | Items(), _:
                 return just(space.defined(Kind.NUMBER, length(space, first)))
             case "startswith" | "endswith" | "has_word", _, Known() if last.kind is Kind.LIST:
@@ -181,7 +179,7 @@ class Operations:
             case "min" | "max", Items(), _:
                 return self._extreme("<" if function == "min" else ">", first)
             case "sum", Items(), _ if all(map(_is_count, (form for _, form in first.entries))):
-                return just(space.defined(Kind.NUMBER, self._total(first)))
+                return just(space.defined(Kind.NUMBER, total(space, first)))
             case "slice", Symbol(Kind.LIST, cell), Known() if isinstance(forms[1], Known):
                 short = just(sliced(space, cell, slice(forms[1].value, last.value)))
                 return choose(space.is_short(cell), short, self._opaquely(function, forms, kind))
@@ -192,7 +190,7 @@ class Operations:
     def _equal(self, one: Form, other: Form) -> Value | None:
         if one.kind is not other.kind:
             return just(FALSE)  # One of them is null.
-        if one.kind in _MEASURED:
+        if one.kind in MEASURED:
             return boolean(self.space.magnitude(one) == self.space.magnitude(other))
         if one.kind is Kind.STRING or (_is_json(one) and _is_json(other)):
             return boolean(identical(self.space, one, other))
@@ -225,16 +223,6 @@ class Operations:
             best, seen = choose(present, winner, best), any_of(seen, present)
         return best
 
-    def _total(self, items: Form) -> Any:
-        zero = self.space.logic.constant(0)
-        parts = [
-            either(all_of(present, when), self.space.magnitude(form), zero)
-            for present, element in elements(self.space, items)[0]
-            for form, when in element.cases.items()
-            if form.kind is Kind.NUMBER
-        ]
-        return z3.Sum([zero, *parts])
-
     def _opaquely(self, function: str, forms: Sequence[Form], kind: Kind) -> Value:
         run, clue = _real(function), None
         if function == "in":
@@ -246,47 +234,9 @@ class Operations:
             function in (*_PLACES, "slice") and all(_is_plain_argument(each) for each in forms[1:])
         )
         result = self.probe(function, run, forms, kind, may_fail=not never_fails, clue=clue)
-        self.space.once(("guided", result), partial(self._guide, function, forms, result))
+        guided = partial(guide, self.space, function, forms, result, self.call)
+        self.space.once(("guided", result), guided)
         return result
-
-    def _guide(self, function: str, forms: Sequence[Form], result: Value) -> None:
-        """Tells the solver what is true of an opaque result, and what is likely."""
-        space, logic, first = self.space, self.space.logic, forms[0]
-        measured = [form for form in result.cases if form.kind in _MEASURED]
-        if not measured:
-            return
-        number, is_number = space.magnitude(measured[0]), result.cases[measured[0]]
-        if function == "len" and isinstance(first, Symbol):
-            logic.require(number == length(space, first))
-            logic.require((number == 0) == self.is_empty(first))
-        elif function in _GUIDED:
-            divisor = function in ("/", "//", "%") and space.magnitude(forms[1]) == 0
-            logic.require(implies(divisor, result.unknown))
-            likely = all_of(is_number, arithmetic.likely(space, function, forms, number))
-            logic.wish(any_of(divisor, likely), Wish.FAITHFUL)
-        elif function in ("sum", "min", "max"):
-            self._guide_fold(
-                function, first, result, all_of(is_number, number == self._total(first))
-            )
-
-    def _guide_fold(self, function: str, items: Form, result: Value, is_total: Formula) -> None:
-        first, _ = elements(self.space, items)
-        if function == "sum":
-            others = [
-                all_of(present, when)
-                for present, element in first
-                for form, when in element.cases.items()
-                if form.kind is not Kind.NUMBER
-            ]
-            likely = all_of(
-                implies(not_(any_of(*others)), is_total), implies(any_of(*others), result.unknown)
-            )
-        else:
-            folded = self.call(function, just(listing(first)))
-            likely = any_of(
-                same(self.space, result, folded), all_of(result.unknown, folded.unknown)
-            )
-        self.space.logic.wish(likely, Wish.FAITHFUL)
 
     def _anything(self, kind: Kind, key: tuple[Any, ...], *, may_fail: bool) -> Value:
         space = self.space
@@ -349,12 +299,18 @@ def _is_json(form: Form) -> bool:
     """Whether it surely holds no time, which `==` would compare as a moment and not as text."""
     match form:
         case Symbol(kind, cell):
-            return kind in (Kind.STRING, Kind.NUMBER) or (cell.in_state and kind not in _MEASURED)
+            return kind in (Kind.STRING, Kind.NUMBER) or (cell.in_state and kind not in MEASURED)
         case Items():
             return all(_is_json(item) for _, item in form.entries)
         case Fields():
             return all(_is_json(item) for field in form.fields.values() for item in field.cases)
-    return "datetime." not in repr(form.value)
+    return _holds_no_time(form.value)
+
+
+def _holds_no_time(value: Any) -> bool:
+    if isinstance(value, list | dict):
+        return all(map(_holds_no_time, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, datetime | timedelta)
 
 
 def _is_count(form: Form) -> bool:

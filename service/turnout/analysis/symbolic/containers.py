@@ -5,10 +5,10 @@ from typing import Any
 
 import z3
 
-from turnout.analysis.equality import identical, same
-from turnout.analysis.logic import Formula, Term, all_of, any_of, either, not_
-from turnout.analysis.space import Cell, Space, Wish
-from turnout.analysis.values import (
+from turnout.analysis.symbolic.equality import identical, same
+from turnout.analysis.symbolic.logic import Formula, Term, all_of, any_of, either, not_
+from turnout.analysis.symbolic.space import Cell, Space, Wish
+from turnout.analysis.symbolic.values import (
     INVALID,
     NULL,
     Fields,
@@ -64,6 +64,26 @@ def length(space: Space, container: Form) -> Term:
     return z3.Sum(
         [zero] + [either(present, one, zero) for present, _ in elements(space, container)[0]]
     )
+
+
+def is_empty(space: Space, container: Form) -> Formula:
+    if container.kind is Kind.STRING:
+        return identical(space, container, Known(""))
+    if isinstance(container, Symbol):
+        return container.cell.length == 0
+    return not_(any_of(*(present for present, _ in elements(space, container)[0])))
+
+
+def total(space: Space, items: Form) -> Term:
+    """The exact sum of the numbers among the list's first elements."""
+    zero = space.logic.constant(0)
+    parts = [
+        either(all_of(present, when), space.magnitude(form), zero)
+        for present, element in elements(space, items)[0]
+        for form, when in element.cases.items()
+        if form.kind is Kind.NUMBER
+    ]
+    return z3.Sum([zero, *parts])
 
 
 def sliced(space: Space, cell: Cell, bounds: slice) -> Form:

@@ -6,11 +6,11 @@ from functools import cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from turnout.analysis.equality import identical, same, spelling
-from turnout.analysis.expressions import Frame, Member
-from turnout.analysis.logic import Formula, Term, all_of, any_of, either, implies, not_
-from turnout.analysis.space import Space
-from turnout.analysis.values import (
+from turnout.analysis.symbolic.equality import identical, same, spelling
+from turnout.analysis.symbolic.expressions import Frame, Member
+from turnout.analysis.symbolic.logic import Formula, Term, all_of, any_of, either, implies, not_
+from turnout.analysis.symbolic.space import Space
+from turnout.analysis.symbolic.values import (
     FALSE,
     TRUE,
     Doubt,
@@ -142,7 +142,7 @@ class Facts(dict[str, Value]):
     def _is_harmless(
         self, offer: _Offer, entries: list[tuple[Formula, Form]], suffixes: Callable[[], list[Term]]
     ) -> Formula:
-        """Whether later rules put the items of a rule that does not hold in the very same places."""
+        """Whether later rules put the items of a rule that does not hold in the same places."""
         space = self._space
         own = sum(len(item.cases) for _, item in offer.items)
         later = {form: True for _, form in entries[offer.position + own :]}

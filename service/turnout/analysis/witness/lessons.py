@@ -6,12 +6,12 @@ from itertools import product
 from math import ceil, floor, inf, nextafter
 from typing import Any
 
-from turnout.analysis.arithmetic import EXACT_INTEGERS
-from turnout.analysis.containers import for_real
-from turnout.analysis.logic import Formula, Model, Term, all_of, any_of, implies
-from turnout.analysis.operations import Operations
-from turnout.analysis.space import Probe, Rounding, Space, Wish
-from turnout.analysis.values import Form, Known, Symbol
+from turnout.analysis.symbolic.arithmetic import EXACT_INTEGERS
+from turnout.analysis.symbolic.containers import for_real
+from turnout.analysis.symbolic.logic import Formula, Model, Term, all_of, any_of, implies
+from turnout.analysis.symbolic.operations import Operations
+from turnout.analysis.symbolic.space import Probe, Rounding, Space, Wish
+from turnout.analysis.symbolic.values import Form, Known, Symbol
 from turnout.language.tree import Kind
 
 

@@ -10,12 +10,12 @@ import z3
 from msgspec import Struct
 from msgspec.structs import replace
 
-from turnout.analysis.containers import conform, elements, lookup
-from turnout.analysis.leaves import Leaf
-from turnout.analysis.logic import Formula, all_of, not_
-from turnout.analysis.operations import Operations
-from turnout.analysis.space import NO_LABEL, Caveat, Space, Tag
-from turnout.analysis.values import (
+from turnout.analysis.symbolic.containers import conform, elements, lookup
+from turnout.analysis.symbolic.leaves import Leaf
+from turnout.analysis.symbolic.logic import Formula, all_of, implies, not_
+from turnout.analysis.symbolic.operations import Operations
+from turnout.analysis.symbolic.space import NO_LABEL, Space, Tag, Wish
+from turnout.analysis.symbolic.values import (
     FALSE,
     INVALID,
     MISSING,
@@ -257,7 +257,9 @@ class Frame(Struct, frozen=True):
         if result == "any":
             opaque = merge([(blocked.known, boolean(space.flag(key)))], blocked)
             like = all_of(*(opaque.cases[v] == followed.cases.get(v, False) for v in (TRUE, FALSE)))
-            space.caveats.append(Caveat(wish=like))
+            # A long list is built by repeating an element of a short one.
+            space.logic.require(implies(space.flag("repeats"), like))
+            space.logic.wish(space.flag("repeats"), Wish.PLAIN)
         else:
             opaque = merge([(blocked.known, just(Symbol(Kind.LIST, space.cell(key))))], blocked)
         return choose(is_followed, followed, opaque)

@@ -5,10 +5,20 @@ from fractions import Fraction
 from typing import Any
 
 from turnout.analysis.findings import Request
-from turnout.analysis.logic import Model, Term
-from turnout.analysis.space import EARLIEST, EPOCH, LATEST, MICROSECOND, NO_LABEL, Cell, Space, Tag
-from turnout.analysis.texts import LONGEST, Texts
-from turnout.analysis.values import Form, Known, Symbol
+from turnout.analysis.symbolic.logic import Model, Term
+from turnout.analysis.symbolic.space import (
+    ANYWHERE,
+    EARLIEST,
+    EPOCH,
+    LATEST,
+    MICROSECOND,
+    NO_LABEL,
+    Cell,
+    Space,
+    Tag,
+)
+from turnout.analysis.symbolic.values import Form, Known, Symbol
+from turnout.analysis.witness.texts import LONGEST, Texts
 from turnout.engine.values import LARGEST_NUMBER
 from turnout.language.model import START
 from turnout.language.tree import Kind
@@ -21,7 +31,7 @@ class Builder:
         self.inexact: list[tuple[Term, Fraction]] = []  # numbers that no int or float equals
         self._containers: dict[Cell, Any] = {}
 
-    def request(self) -> Request:
+    def request(self, wants_path: bool, wants_clock: bool) -> Request:
         space = self._space
         names = {number: text for text, number in space.texts.items()}
         labels = {name: self._model.whole(label) for name, label in space.labels.items()}
@@ -29,17 +39,18 @@ class Builder:
             space.node,
             deepcopy(self._object(space.state)),
             {name: names[label] for name, label in labels.items() if label != NO_LABEL},
-            self._path() if space.reads_path and space.node != START else None,
-            self._datetime(space.clock) if space.clock.has("microseconds") else None,
+            self._path() or None if wants_path or space.reads_path else None,
+            self._datetime(space.clock) if wants_clock or space.clock.has("microseconds") else None,
         )
 
     def _path(self) -> list[str]:
         space, whole = self._space, self._model.whole
         path = [node for node, visits in space.visited.items() for _ in range(whole(visits))]
-        last = [space.node] if space.node else []
+        last = [] if space.node in (START, ANYWHERE) else [space.node]
+        steps = whole(space.steps) if space.reads_path else len(last)
         if space.node in path:
             path.remove(space.node)
-        return space.uncounted()[:1] * (whole(space.steps) - len(path) - len(last)) + path + last
+        return space.uncounted()[:1] * (steps - len(path) - len(last)) + path + last
 
     def _contents(self, cell: Cell) -> Any:
         match self._tag(cell):

@@ -8,8 +8,8 @@ from typing import Any
 
 import z3
 
-from turnout.analysis.logic import Formula, Term, all_of, any_of, implies
-from turnout.analysis.space import (
+from turnout.analysis.symbolic.logic import Formula, Term, all_of, implies
+from turnout.analysis.symbolic.space import (
     EARLIEST,
     HOUR,
     LATEST,
@@ -19,7 +19,16 @@ from turnout.analysis.space import (
     Space,
     Wish,
 )
-from turnout.analysis.values import INVALID, Form, Known, Symbol, Value, choose, just, unknown
+from turnout.analysis.symbolic.values import (
+    INVALID,
+    Form,
+    Known,
+    Symbol,
+    Value,
+    choose,
+    just,
+    unknown,
+)
 from turnout.engine.values import LARGEST_NUMBER
 from turnout.language.tree import Kind
 
@@ -37,7 +46,6 @@ _LINEAR: dict[str, Any] = {
     "neg": operator.neg,
     "abs": z3.Abs,
 }
-_UNITS = {"days": 24 * HOUR, "hours": HOUR, "minutes": HOUR // 60}
 _LONGEST = timedelta.max // MICROSECOND
 # The range of each kind, and how near to its ends a failure is possible.
 _RANGES = {
@@ -45,8 +53,6 @@ _RANGES = {
     Kind.DATETIME: (EARLIEST, LATEST, 24 * HOUR),
     Kind.DURATION: (-_LONGEST, _LONGEST, 24 * HOUR),
 }
-# What to try for one side of a product of two unknowns, which keeps the solver's work linear.
-_FACTORS = (1, 2, 3, 5, 10, 100, 1_000, -1, 0)
 
 
 def linear(space: Space, function: str, forms: Sequence[Form], kind: Kind) -> Value | None:
@@ -96,31 +102,3 @@ def _in_range(space: Space, kind: Kind, terms: list[Term]) -> Formula:
 
 def _within(term: Term, low: int, high: int) -> Formula:
     return all_of(term >= low, term <= high)
-
-
-def likely(space: Space, function: str, forms: Sequence[Form], result: Term) -> Formula:
-    """What an opaque result would be without rounding. It guides the search, and proves nothing."""
-    first = space.magnitude(forms[0])
-    if function in _UNITS:
-        return result == first * _UNITS[function]
-    if function == "round":
-        digits = forms[1].value if isinstance(forms[-1], Known) and len(forms) == 2 else 0
-        scale = space.logic.constant(Fraction(10) ** (digits or 0))
-        return all_of(z3.IsInt(result * scale), z3.Abs(result - first) * scale * 2 < 1)
-    if function == "*" and isinstance(forms[0], Known):
-        return result == first * space.magnitude(forms[1])
-    second = space.magnitude(forms[1])
-    if isinstance(forms[1], Known):
-        return _by_constant(function, first, second, result)
-    factors = [space.logic.constant(each) for each in _FACTORS if each or function == "*"]
-    ways = [all_of(second == k, _by_constant(function, first, k, result)) for k in factors]
-    if function == "*":
-        ways += [all_of(first == k, result == k * second) for k in factors]
-    return any_of(*ways)
-
-
-def _by_constant(function: str, first: Term, constant: Term, result: Term) -> Formula:
-    if function in _LINEAR:
-        return result == _LINEAR[function](first, constant)
-    quotient = z3.ToReal(z3.ToInt(first / constant))
-    return result == (quotient if function == "//" else first - quotient * constant)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import count, islice
 from typing import NamedTuple
 
-from turnout.analysis.logic import Formula, Model, not_
-from turnout.analysis.space import Cell, Probe, Space
-from turnout.analysis.values import Form, Known, Symbol
+from turnout.analysis.symbolic.logic import Formula, Model, not_
+from turnout.analysis.symbolic.space import Cell, Probe, Space
+from turnout.analysis.symbolic.values import Form, Known, Symbol
 from turnout.engine.values import Unusable
 from turnout.language.tree import Kind
 
