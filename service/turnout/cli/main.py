@@ -1,5 +1,6 @@
 """The command group. A command's module is imported only when it runs, to keep start-up short."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -35,7 +36,11 @@ class LazyCommands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        # Modules live as long as the process, so searching them for garbage only slows start-up.
+        gc.disable()
         command: click.Command = getattr(import_module(f"turnout.cli.{cmd_name}"), cmd_name)
+        gc.freeze()
+        gc.enable()
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
