@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
@@ -18,6 +19,11 @@ def test_one_decision_is_given_just_as_the_router_made_it(client):
     )
     assert explained.node == "human_review"
     assert "over-cap" in explained.explanation
+
+
+def test_the_clock_may_be_given(client):
+    decision = client.decide("support", {}, now=datetime(2030, 1, 2, tzinfo=UTC))
+    assert decisions(client, decision.run_id)[0].now == "2030-01-02T00:00:00Z"
 
 
 def test_one_bad_item_of_a_batch_fails_alone(client):

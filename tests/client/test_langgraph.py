@@ -236,6 +236,15 @@ def test_a_single_fork_counts_the_nodes_that_it_chose(embedded):
     assert app.invoke({"wanted": 2})["visited"] == [*["review", "draft"] * 2, "review", "publish"]
 
 
+def test_a_node_that_returns_its_whole_state_does_not_revive_the_last_turn(embedded):
+    nodes = dict.fromkeys(["welcome", "draft", "review", "publish"], lambda state: state)
+    graph = graph_of(nodes).add_edge(START, "welcome").add_edge("welcome", "review")
+    app = route_fork(embedded, "loop", graph, after="review").compile(InMemorySaver())
+    first, second = (app.invoke({"wanted": 1}, THREAD) for _ in range(2))
+    assert run_id(first, "loop") != run_id(second, "loop")
+    assert second["turnout"]["loop"]["run"]["path"] == ["review"]
+
+
 def test_two_rule_sets_route_forks_of_one_graph(embedded):
     graph = graph_of(visiting(*SUPPORT_NODES, "draft", "review", "publish"))
     route_fork(embedded, "support", graph, after="intake")

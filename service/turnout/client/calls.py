@@ -160,5 +160,6 @@ def _request(ruleset: str, state: Any, **options: Any) -> messages.DecideRequest
     request.path = list(request.path)
     request.labels = dict(request.labels)
     request.decision_id = request.decision_id or new_id()
-    request.run_id = request.run_id or new_id()  # a canary goes by it, so a retry must keep it
+    if isinstance(now := options.get("now"), datetime):
+        request.now = now.isoformat()
     return request

@@ -4,12 +4,12 @@ Deciding in a node of its own means that the rules see the state after its reduc
 resuming from an interrupt repeats only the decision.
 """
 
-import operator
 from collections.abc import Callable, Collection, Coroutine, Iterable
 from dataclasses import dataclass, is_dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypedDict, get_type_hints
 
+from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph import graph as lg
 from langgraph.types import Send, interrupt
 from pydantic import BaseModel
@@ -37,6 +37,11 @@ class Books(TypedDict):
     at: str  # the fork that wrote this
     sends: list[dict[str, Any]]  # the branches of its fan-out
     missing: list[str]  # what it is about to ask for
+
+
+def _file_books(filed: Values, update: Any) -> Values:
+    """A fork writes `[ruleset, books]`. A node that returns its whole state changes nothing."""
+    return {**filed, update[0]: update[1]} if isinstance(update, list) else filed
 
 
 def edge_name(node: str) -> str:
@@ -68,12 +73,12 @@ class Wiring:
         """The graph's state and KEY, which so needs no line in the caller's own schema."""
         self.graph.channels.pop(KEY, None)  # if they declared it, it still takes this reducer
         hints = get_type_hints(self.graph.state_schema, include_extras=True)
-        hints[KEY] = Annotated[dict[str, Any], operator.or_]
+        hints[KEY] = Annotated[dict[str, Any], _file_books]
         return TypedDict("RoutedState", hints)  # type: ignore[operator]
 
     def restart_each_turn(self) -> None:
         if self.restart not in self.graph.nodes:
-            forget = {KEY: {self.ruleset: None}}
+            forget = {KEY: [self.ruleset, None]}
             self.graph.add_node(self.restart, lambda _: forget, input_schema=self.schema)
             self.graph.add_edge(lg.START, self.restart)
 
@@ -88,6 +93,20 @@ class Wiring:
             fields = self.graph.schemas[schema]
             return schema(**{key: values[key] for key in fields if key in values and key != KEY})
         return {key: value for key, value in values.items() if key != KEY}
+
+
+class _Edge(Runnable[Values, Any]):
+    """A plain function would be wrapped in callbacks and, under `ainvoke`, sent to a thread."""
+
+    def __init__(self, choose: Callable[[Values], Any]) -> None:
+        self.name = "follow"
+        self._choose = choose
+
+    def invoke(self, input: Values, config: RunnableConfig | None = None, **_: Any) -> Any:
+        return self._choose(input)
+
+    async def ainvoke(self, input: Values, config: RunnableConfig | None = None, **_: Any) -> Any:
+        return self._choose(input)
 
 
 class Fork:
@@ -112,7 +131,7 @@ class Fork:
         )
         graph.add_edge(source, self._name)
         # Not a Command from the node: LangGraph forgets a Command's target on `update_state`.
-        graph.add_conditional_edges(self._name, wiring.as_runnable(self._go))
+        graph.add_conditional_edges(self._name, _Edge(self._go))
 
     async def _decide(self, values: Values) -> Values:
         wiring = self._wiring
@@ -141,7 +160,7 @@ class Fork:
 
         sends = [{"node": each.node, "payload": each.payload} for each in decision.branches]
         books = Books(run=run.position, at=self._node, sends=sends, missing=decision.missing)
-        return {**decision.output, KEY: {wiring.ruleset: books}}
+        return {**decision.output, KEY: [wiring.ruleset, books]}
 
     async def _ask(self, run: AsyncRun, state: Any, missing: list[str]) -> Decision:
         """Interrupt until the answers will do. LangGraph replays a bad one, so never raise."""
@@ -163,7 +182,7 @@ class Fork:
             else:
                 return decision
 
-    async def _go(self, values: Values) -> str | list[Send]:
+    def _go(self, values: Values) -> str | list[Send]:
         books = self._books(values)
         if not books or books["at"] != self._node:
             return []

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from turnout.app.messages import RuleSetInfo
+from turnout.app.messages import GetRunResponse, RuleSetInfo
 from turnout.cli.tour.stage import Stage
 from turnout.cli.tour.tools import QUERY_TOOLS, SUPPORT_TOOLS, State
 from turnout.cli.tour.view import View
 from turnout.client import Client, connect
-from turnout.errors import DeadlineExceeded, SetupError
+from turnout.errors import DeadlineExceeded
 
 QUERIES = (
     "What is 25% of 400?",
@@ -18,6 +18,8 @@ QUERIES = (
     "Write a poem about cats",
 )
 NEW_QUERY = "Who invented railway signals?"
+REFUND = "Please refund my kettle"
+COMPLAINT = "It came broken. Awful!"
 AMOUNT_ON_REQUEST = 120
 DOWNLOAD_SECONDS = 120
 RELOAD_SECONDS = 60
@@ -52,19 +54,22 @@ class Tour:
             "A model reads text, and only where a rule is waiting for it",
             "Rules settle all that the fields can. A missing field is never just false.",
         )
-        self._ticket("An order of $900: “I want my money back”", 900, "I want my money back")
-        self._ticket("An order of $320, with no message", 320)
-        self._ticket(f"An order with no amount, until a person gives ${AMOUNT_ON_REQUEST}", None)
-        messages = {80: "Please refund my kettle"}
-        if self._has_model():
-            messages[400] = "It came broken. Awful!"
-        else:
+        show = self._view.run
+        show("An order of $900: “I want my money back”", self._ticket(900, "I want my money back"))
+        show("An order of $320, with no message", self._ticket(320))
+        show(f"An order with no amount, until a person gives ${AMOUNT_ON_REQUEST}", self._ticket())
+
+        with self._view.waiting("Loading the embedded model. The first time, it is 23 MB."):
+            trace = self._ticket(80, REFUND)
+        has_model = any(record.get("status") in ("ok", "unsure") for record in trace.records)
+        if not has_model:
             self._view.note(
                 "No model loaded (it needs the `local` extra and one download), "
                 "so text takes the fallback."
             )
-        for amount, message in messages.items():
-            self._ticket(f"An order of ${amount}: “{message}”", amount, message)
+        show(f"An order of $80: “{REFUND}”", trace)
+        if has_model:
+            show(f"An order of $400: “{COMPLAINT}”", self._ticket(400, COMPLAINT))
 
     def edit_a_rule(self) -> None:
         self._view.scene(
@@ -94,19 +99,12 @@ class Tour:
         run.drive(QUERY_TOOLS, {"query": query})
         self._view.run(f"“{query}”", self._client.get_run(run.id, explain=not brief))
 
-    def _ticket(self, title: str, amount: int | None, message: str = "") -> None:
+    def _ticket(self, amount: int | None = None, message: str = "") -> GetRunResponse:
         order: dict[str, Any] = {"status": "paid"} | ({"amount": amount} if amount else {})
         state: State = {"order": order, "message": message}
         run = self._client.start("support")
         run.drive(SUPPORT_TOOLS, state, ask=lambda decision: AMOUNT_ON_REQUEST)
-        self._view.run(title, self._client.get_run(run.id, explain=True))
-
-    def _has_model(self) -> bool:
-        try:
-            with self._view.waiting("Loading the embedded model. The first time, it is 23 MB."):
-                return self._client.classify("support", "intent", "Hello").status != "timeout"
-        except (SetupError, DeadlineExceeded):
-            return False
+        return self._client.get_run(run.id, explain=True)
 
     def _edit(self, original: str, old: str, new: str) -> None:
         line = next(line for line in original.splitlines() if old in line)
