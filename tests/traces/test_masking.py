@@ -274,3 +274,9 @@ def test_record_inputs_leaves_enough_to_decide_the_same_again(order, node):
     assert "Elm St" not in stored(record)
     again = rules.router.decide(state_of(record), node)
     assert again == rules.router.decide({"order": order}, node)
+
+
+def test_a_value_that_is_part_of_the_mask_does_not_garble_an_error():
+    secrets = Raw(json.encode({"secrets": [SECRET, "ask"]}))
+    record = Masker(None).step(step(input=secrets, error=f"{SECRET} at redis://ada:pw@cache/0"))
+    assert record.error == f"{MASK} at redis://ada:{MASK}@cache/0"

@@ -98,7 +98,6 @@ class Redaction:
                 inner = Redaction({"": json.decode(value)})
                 inner.mask_secrets()
                 self.values |= inner.values
-                return bool(inner.places())
             return True
         return False
 

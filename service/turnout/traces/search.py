@@ -66,7 +66,7 @@ class Where:
 
 
 def matching(wanted: RunFilter, *, by_time: bool = True, kinds: tuple[str, ...] = ()) -> Where:
-    """Without `by_time`, a unary plus keeps the planner off the time index."""
+    """For the index by time, or else by run. A unary plus or IS TRUE hides the other one."""
     forks = Where()
     if kinds:
         forks.add(f"kind IN {marks(len(kinds))}", *kinds)
@@ -80,14 +80,15 @@ def matching(wanted: RunFilter, *, by_time: bool = True, kinds: tuple[str, ...] 
     where = Where()
     if forks.parameters:
         ids = f"(SELECT id FROM turnout_forks WHERE {forks.sql})"
-        # EXISTS is settled once, and saves the scan where nothing can match.
-        where.add(f"EXISTS {ids} AND fork IN {ids}", *forks.parameters, *forks.parameters)
+        # EXISTS is settled once, and saves the scan where nothing can match. IS TRUE keeps
+        # PostgreSQL from making a join, which it would apply after the dearer conditions.
+        where.add(f"EXISTS {ids} AND (fork IN {ids}) IS TRUE", *forks.parameters * 2)
     for comparison, time in ((">=", wanted.since), ("<", wanted.until)):
         if time is not None:
             where.add(f"{'at' if by_time else '+at'} {comparison} ?", to_microseconds(time))
     if prefix := wanted.run_prefix:
-        run_id = "run_id || ''" if by_time else "run_id"
-        where.add(f"{run_id} BETWEEN ? AND ?", prefix, prefix + _LAST_CHARACTER)
+        between = "run_id BETWEEN ? AND ?"
+        where.add(f"({between}) IS TRUE" if by_time else between, prefix, prefix + _LAST_CHARACTER)
     return where
 
 

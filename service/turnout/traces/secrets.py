@@ -35,10 +35,13 @@ _suspects.Compile()
 may_hold_secret: Callable[[bytes | Raw | str], object] = _suspects.Match
 
 _in_prose = re.compile(
-    rf"""({_ENDING}\\?["']?\s{{0,4}}[=:]\s{{0,4}}|bearer |://[^/:@\s]{{0,256}}:(?=[^/\s]{{1,256}}@))"""
-    r"""(?:(?:bearer|basic) )?(?:"[^"]*"|'[^']*'|[^\s&]+)""",
+    rf"""({_ENDING}\\?["']?\s{{0,4}}[=:]\s{{0,4}}|bearer )"""
+    r"""(?:(?:bearer|basic) )?(?:"[^"]*"|'[^']*'|[^\s&]+)"""
+    r"|(://[^/:@\s]{0,256}:)[^/\s]{1,256}(?=@)",
     re.IGNORECASE,
 )
+# Holds a value's place while the others are sought. No valid text has it.
+_GONE = "\ud800"
 
 
 def names_secret(key: str) -> bool:
@@ -48,5 +51,5 @@ def names_secret(key: str) -> bool:
 def without_secrets(text: str, values: Iterable[str]) -> str:
     """An error's text without these values, `password=...`, bearer tokens and URLs' passwords."""
     for value in sorted(values, key=len, reverse=True):
-        text = text.replace(value, MASK)
-    return _in_prose.sub(rf"\1{MASK}", text)
+        text = text.replace(value, _GONE)
+    return _in_prose.sub(rf"\1\2{MASK}", text).replace(_GONE, MASK)
