@@ -34,16 +34,16 @@ def test_a_hung_provider_does_not_hold_up_decisions(shipped_rules, llm):
         assert {call.result().label for call in calls} == {"refund"}
 
 
-def test_a_busy_embedded_model_does_not_hold_up_decisions(shipped_rules, model_files):
+def test_a_queue_of_long_texts_holds_up_neither_decisions_nor_short_texts(
+    shipped_rules, model_files
+):
     essay = " ".join(f"On day {day} we went hiking and saw a deer." for day in range(300))
     with Server(shipped_rules) as server, Caller(server) as caller:
         calls = [classify(caller, f"{n} {essay}") for n in range(200)]
-        assert calls[0].result().status == "unsure"
+        eventually(lambda: any(call.done() for call in calls), timeout=200)
         assert {caller.decide().outcome for _ in range(20)} == {router_pb2.OUTCOME_ROUTED}
-        assert not calls[-1].done()
-        for call in calls:
-            call.cancel()
         assert classify(caller, "I would like a refund").result().label == "refund"
+        assert sum(call.cancel() for call in calls) > 100
 
 
 def test_a_text_keeps_its_label_across_a_restart_and_each_call_is_traced(shipped_rules, llm):

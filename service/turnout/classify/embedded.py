@@ -18,14 +18,16 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 JUDGES_KEPT = 64
+LONG_TEXT_CHARACTERS = 2_000
 
 
 class Embedded:
     def __init__(self, model: str, min_confidence: float) -> None:
         self.name = model
         self._min_confidence = min_confidence
-        # Fitting has its own thread, so that a new classifier holds up none that is ready.
+        # A fit or a long text takes a second, so neither queues ahead of the short texts.
         self._fitting = ThreadPoolExecutor(1, "turnout-fit")
+        self._reading_long = ThreadPoolExecutor(1, "turnout-read-long")
         self._reading = ThreadPoolExecutor(_reading_threads(), "turnout-read")
         self._encoder: Future[Encoder] | None = None
         self._judges: dict[Question, Future[Judge]] = {}  # least recently used first
@@ -35,7 +37,8 @@ class Embedded:
 
     async def classify(self, question: Question, text: str) -> Classification:
         judge = await self._fitted(question)
-        verdict = await asyncio.wrap_future(self._reading.submit(judge.verdict, text))
+        threads = self._reading_long if len(text) > LONG_TEXT_CHARACTERS else self._reading
+        verdict = await asyncio.wrap_future(threads.submit(judge.verdict, text))
         doubt = verdict.doubt
         if not doubt and verdict.confidence < self._min_confidence:
             doubt = "the confidence is under --min-confidence"
@@ -48,8 +51,8 @@ class Embedded:
         )
 
     async def aclose(self) -> None:
-        self._fitting.shutdown(wait=False, cancel_futures=True)
-        self._reading.shutdown(wait=False, cancel_futures=True)
+        for threads in (self._fitting, self._reading, self._reading_long):
+            threads.shutdown(wait=False, cancel_futures=True)
 
     async def _loaded(self) -> "Encoder":
         self._encoder = self._unless_under_way(self._encoder, lambda: _load(self.name))

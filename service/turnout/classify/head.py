@@ -1,18 +1,17 @@
-"""A few-shot head: kernel ridge regression from sentence vectors to a score for each label.
+"""A few-shot head: kernel ridge regression from a text to a score for each label.
 
 Fitting is closed-form, with no seed and no iteration, so every replica fits the same head.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
-from numpy.typing import NDArray
 
 from turnout.classify.encoder import Vectors
+from turnout.classify.space import Reading, Space, unit
 
-# Chosen on held-out training texts of Banking77, and on few-shot classifiers of other domains.
 SHARPNESS = 2.0
 RIDGE = 0.1
-FOCUS = 2.0  # how much more the directions that separate the labels count
-FOCUS_FLOOR = 0.1  # directions under this share of the strongest count for less
 PROFILE_PRIOR = 2.0  # in examples
 
 # Past this many examples the rest still train the head, but only these are compared with a text.
@@ -20,53 +19,35 @@ MOST_ANCHORS = 2_000
 
 
 class Head:
-    def __init__(self, examples: Vectors, labels: NDArray[np.intp]) -> None:
-        """`examples` are unit vectors, and `labels` counts from 0 in runs, one run a label."""
-        targets = np.eye(labels[-1] + 1, dtype=np.float32)[labels]
-        place_in_label = np.arange(len(labels)) - np.searchsorted(labels, labels)
-        chosen = np.argsort(place_in_label, kind="stable")[:MOST_ANCHORS]
+    def __init__(self, by_label: Sequence[Sequence[Reading]]) -> None:
+        examples = [example for group in by_label for example in group]
+        sizes = [len(group) for group in by_label]
+        targets = np.repeat(np.eye(len(sizes), dtype=np.float32), sizes, axis=0)
+        place_in_label = np.concatenate([np.arange(size) for size in sizes])
+        anchors = np.argsort(place_in_label, kind="stable")[:MOST_ANCHORS]
 
-        self._directions = _separating_directions(examples, targets)
-        self._anchors = examples[chosen]
-        self._anchors_along, self._anchor_lengths = self._focused(self._anchors)
+        self._space = Space(examples, targets)
+        places = np.array([self._space.place(example) for example in examples])
+        self._anchor_places = places[anchors]
+        kernel = self._kernel(places)
+        self._weights = _fit(kernel, kernel[anchors], targets)
 
-        kernel, similarity = self._compare(examples)
-        self._weights = _fit(kernel, kernel[chosen], targets)
+        self._anchor_gists = np.array([examples[anchor].gist for anchor in anchors])
+        to_others = self._anchor_gists @ self._anchor_gists.T
+        np.fill_diagonal(to_others, 0)
+        self.usual_similarity = float(np.median(to_others.max(axis=1)))
 
-        similarity[chosen, np.arange(len(chosen))] = 0
-        self.usual_similarity = float(np.median(similarity.max(axis=1)))
+    def scores(self, text: Reading) -> Vectors:
+        """One for each label: about 1 at best, and about 0 for a label that does not fit."""
+        return self._kernel(self._space.place(text)) @ self._weights
 
-    def score(self, text: Vectors) -> tuple[Vectors, float]:
-        """Each label's score, near 1 at best, and the cosine of the nearest example."""
-        kernel, similarity = self._compare(text[None])
-        return kernel[0] @ self._weights, float(similarity.max())
+    def similarity(self, text: Reading) -> float:
+        """The cosine of the nearest example, in the encoder's own space."""
+        return float((self._anchor_gists @ text.gist).max())
 
-    def _compare(self, texts: Vectors) -> tuple[Vectors, Vectors]:
-        """Against each anchor: a Gaussian kernel in the focused space, and the plain cosine."""
-        similarity = texts @ self._anchors.T
-        along, lengths = self._focused(texts)
-        cosine = similarity + along @ self._anchors_along.T
-        cosine /= np.outer(lengths, self._anchor_lengths)
-        return np.exp(SHARPNESS * (cosine - 1), dtype=np.float32), similarity
-
-    def _focused(self, texts: Vectors) -> tuple[Vectors, Vectors]:
-        """The coordinates that focusing appends to each unit vector, and its new length."""
-        along = texts @ self._directions
-        return along, np.sqrt(1 + (along * along).sum(axis=1))
-
-
-def unit(vectors: Vectors) -> Vectors:
-    lengths: Vectors = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.maximum(lengths, np.float32(1e-12))
-
-
-def _separating_directions(examples: Vectors, targets: Vectors) -> Vectors:
-    """The principal axes of the labels' means, a column each, scaled by how much they count."""
-    means = targets.T @ examples / targets.sum(axis=0)[:, None]
-    _, spread, axes = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)
-    share = (spread / (spread[0] or 1)) ** 2
-    directions: Vectors = axes.T * np.sqrt(FOCUS * share / (share + FOCUS_FLOOR))
-    return directions
+    def _kernel(self, places: Vectors) -> Vectors:
+        kernel: Vectors = np.exp(SHARPNESS * (places @ self._anchor_places.T - 1))
+        return kernel
 
 
 def _fit(kernel: Vectors, among_anchors: Vectors, targets: Vectors) -> Vectors:

@@ -7,7 +7,8 @@ import numpy as np
 from msgspec import Struct
 
 from turnout.classify.encoder import WINDOW_TOKENS, Encoder, Vectors
-from turnout.classify.head import Head, unit
+from turnout.classify.head import Head
+from turnout.classify.space import Reading, unit
 from turnout.language.model import LabelDefinition
 
 MOST_TOKENS = 4_096
@@ -41,10 +42,7 @@ class Judge:
         self._names = [label.name for label in labels]
         groups = [[encoder.tokenize(text) for text in _texts_of(label)] for label in labels]
         self._token_weights = _token_weights(groups, encoder.vocabulary_size)
-        self._head = Head(
-            unit(np.array([self._pool(tokens) for group in groups for tokens in group])),
-            np.repeat(np.arange(len(groups)), [len(group) for group in groups]),
-        )
+        self._head = Head([[self._read(tokens) for tokens in group] for group in groups])
         self._on_topic = float(np.clip(self._head.usual_similarity / 2, *ON_TOPIC))
 
     def verdict(self, text: str) -> Verdict:
@@ -52,25 +50,26 @@ class Judge:
         if len(tokens) > MOST_TOKENS:
             return Verdict(doubt=f"the embedded model reads at most {MOST_TOKENS:,} tokens")
         if len(tokens) > WINDOW_TOKENS:
-            return self._by_sentence(text)
-        return self._weigh(self._pool(tokens))
+            return self._by_sentence(text, tokens)
+        return self._weigh(self._read(tokens))
 
-    def _by_sentence(self, text: str) -> Verdict:
+    def _by_sentence(self, text: str, tokens: list[int]) -> Verdict:
         """An average would drown the one sentence that makes the request, wherever it stands."""
         sentences = dict.fromkeys(_SENTENCE_BREAK.split(text))
-        pooled = [self._pool(self._encoder.tokenize(sentence)) for sentence in sentences]
-        whole = self._weigh(np.sum(pooled, axis=0))
-        decisive = [v for v in map(self._weigh, pooled) if v.confidence >= DECISIVE]
+        parts = (self._weigh(self._read(self._encoder.tokenize(each))) for each in sentences)
+        decisive = [verdict for verdict in parts if verdict.confidence >= DECISIVE]
+        whole = self._weigh(self._read(tokens))
         voices = [verdict for verdict in (whole, *decisive) if not verdict.doubt]
         if len({verdict.label for verdict in voices}) > 1:
             return Verdict(whole.label, doubt="parts of the text fit different labels")
         return voices[0] if voices else whole
 
-    def _pool(self, tokens: list[int]) -> Vectors:
-        return self._token_weights[tokens] @ self._encoder.encode(tokens)
+    def _read(self, tokens: list[int]) -> Reading:
+        vectors = self._encoder.encode(tokens)
+        return Reading(vectors, unit(self._token_weights[tokens] @ vectors))
 
-    def _weigh(self, pooled: Vectors) -> Verdict:
-        scores, similarity = self._head.score(unit(pooled))
+    def _weigh(self, text: Reading) -> Verdict:
+        scores, similarity = self._head.scores(text), self._head.similarity(text)
         label = self._names[scores.argmax()]
         if similarity < self._on_topic:
             return Verdict(label, doubt="no label fits")
