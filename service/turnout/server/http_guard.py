@@ -24,7 +24,8 @@ _CONSOLE = Access("Console", (access.Scope.TRACES,))
 _CONSOLE_REPLAY = Access("Console", (access.Scope.REPLAY,))
 
 _ERROR_HEADERS = {
-    401: {"www-authenticate": 'Basic realm="Turnout", Bearer'},
+    # Chromium asks for no password if the header also offers Bearer.
+    401: {"www-authenticate": 'Basic realm="Turnout"'},
     429: {"retry-after": "1"},
     503: {"retry-after": "1"},
 }
