@@ -11,6 +11,8 @@ rules:
   - {id: over-cap, at: intake, when: amount > params.cap, route: review}
 """
 LOWER_CAP = ORDERS.replace("500", "100")
+# This takes minutes over `slow_orders`, so a replay is still at work when a test stops it.
+SLOW = ORDERS.replace("amount > params.cap", "any(a + b > 2 for a in xs for b in xs)")
 
 
 class Recording:
@@ -38,6 +40,13 @@ class Recording:
                     for node in ("START", "intake", "review" if amount > 500 else "fulfill")
                 ]
             )
+        return self
+
+    def slow_orders(self):
+        state = {"amount": 1, "xs": [1] * 450}
+        for batch in "ab":
+            runs = (f"{batch}{number}" for number in range(1_000))
+            self.service.decide_batch([_request("intake", state, run) for run in runs])
         return self
 
     def job(self, source, **times):

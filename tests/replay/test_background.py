@@ -5,28 +5,19 @@ from contextlib import aclosing, closing, suppress
 import psutil
 import pytest
 
-from tests.replay.recording import LOWER_CAP, ORDERS
+from tests.replay.recording import LOWER_CAP, ORDERS, SLOW
 from tests.support.server import eventually
 from turnout.errors import NotFound, Overloaded, Unavailable
 from turnout.language import parse
 from turnout.replay import Progress, Replays
 
 CANDIDATE = parse(LOWER_CAP.encode(), name="shop", version="2", file="2.yaml")
-# Each decision takes tens of milliseconds, so a replay is still at work when it is stopped.
-SLOW = parse(
-    ORDERS.replace("amount > params.cap", "any(a > b for a in xs for b in xs)").encode(),
-    name="shop",
-    version="3",
-    file="3.yaml",
-)
+SLOWLY = parse(SLOW.encode(), name="shop", version="3", file="3.yaml")
 
 
 @pytest.fixture
 def busy(record):
-    shop = record(ORDERS)
-    for number in range(2_000):
-        shop.decide("intake", {"amount": 1, "xs": [1] * 450}, run=str(number))
-    return shop
+    return record(ORDERS).slow_orders()
 
 
 def children():
@@ -49,7 +40,7 @@ async def test_it_gives_progress_and_then_the_same_report(record):
 
 
 async def test_it_works_at_the_lowest_priority_and_ends_when_cancelled(busy):
-    async with aclosing(Replays(busy.store).run(SLOW)) as events:
+    async with aclosing(Replays(busy.store).run(SLOWLY)) as events:
         await anext(events)
         [child] = children()
         assert child.nice() == 19
@@ -66,8 +57,8 @@ async def test_it_works_at_the_lowest_priority_and_ends_when_cancelled(busy):
 def test_too_many_at_once_are_refused_until_one_ends(busy):
     replays = Replays(busy.store)
     with (
-        closing(replays.run_blocking(SLOW)) as first,
-        closing(replays.run_blocking(SLOW)) as second,
+        closing(replays.run_blocking(SLOWLY)) as first,
+        closing(replays.run_blocking(SLOWLY)) as second,
     ):
         next(first), next(second)
         with pytest.raises(Overloaded):
@@ -80,7 +71,7 @@ def test_too_many_at_once_are_refused_until_one_ends(busy):
 
 
 def test_a_killed_process_is_an_error_and_no_report(busy):
-    events = Replays(busy.store).run_blocking(SLOW)
+    events = Replays(busy.store).run_blocking(SLOWLY)
     next(events)
     [child] = children()
 

@@ -33,7 +33,9 @@ class Page(Struct):
     number: int
 
     @classmethod
-    def of(cls, form: Form, total: int, size: int) -> "Page":
-        asked = int(form["page"]) if form["page"].isdecimal() and len(form["page"]) < 10 else 1
+    def of(cls, form: Form, total: int, size: int, holding: int = 0) -> "Page":
+        """The page that the form asks for, or else the one that holds an index."""
+        given = form["page"][:9]
+        asked = int(given) if given.isdecimal() else holding // size + 1
         number = max(1, min(asked, -(-total // size)))
         return cls((number - 1) * size, min(number * size, total), total, number)

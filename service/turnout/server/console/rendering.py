@@ -49,7 +49,7 @@ def _clipped(text: str, most: int = SHOWN_CHARACTERS) -> str:
 
 def _message(text: object) -> Markup:
     """Messages quote names in backticks."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(_clipped(str(text), 2_000))))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(_clipped(str(text), 2_000)))))
 
 
 def _compact(count: int) -> str:

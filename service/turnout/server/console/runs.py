@@ -11,7 +11,7 @@ from turnout.language import RuleSet
 from turnout.server.console.forms import Form, Page
 from turnout.server.console.layout import lay_out
 from turnout.server.console.rendering import render
-from turnout.traces import NULL, DecisionRecord, RunFilter, timeline
+from turnout.traces import NULL, DecisionRecord, RunFilter, explained
 
 RECORDS_A_PAGE = 100
 
@@ -37,14 +37,15 @@ def search(service: Service, form: Form) -> str:
 
 
 def run(service: Service, form: Form) -> str:
-    events = timeline(service.store, form["id"])
-    records = [event.record for event in events]
+    records = service.store.run(form["id"])
     decisions = [record for record in records if isinstance(record, DecisionRecord)]
     ruleset = _first_version(service, decisions)
-    page = Page.of(form, len(records), RECORDS_A_PAGE)
+    ids = [isinstance(record, DecisionRecord) and record.decision_id for record in records]
+    sought = ids.index(form["decision"]) if form["decision"] in ids else 0
+    page = Page.of(form, len(records), RECORDS_A_PAGE, holding=sought)
     return render(
         "run.html",
-        events=events[page.start : page.end],
+        events=explained(service.store, records[page.start : page.end]),
         started=records[0].time,
         took=records[-1].time - records[0].time,
         ruleset=ruleset,
