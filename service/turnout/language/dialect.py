@@ -117,8 +117,12 @@ def translate(source: str) -> str:
 def _sequence(items: Any, flags: int, *, last: bool) -> str:
     """`last` says that nothing in the whole pattern can follow these items."""
     final = len(items) - 1
-    parts = enumerate(items.data)
-    return "".join([_item(*part, flags, last=last and index == final) for index, part in parts])
+    return "".join(
+        [
+            _item(operation, argument, flags, last=last and index == final)
+            for index, (operation, argument) in enumerate(items.data)
+        ]
+    )
 
 
 def _item(operation: Any, argument: Any, flags: int, *, last: bool) -> str:
@@ -179,7 +183,7 @@ def _character(operation: Any, argument: Any, flags: int) -> str:
     gained, lost = _case_changes((operation, argument), flags) if flags & re.I else ([], [])
     ways = []
     for wrapping in (_BARE, _LETTER, _DIGIT):
-        ranges = [span for member in members for span in _ranges(*member, wrapping, flags)]
+        ranges = [span for each in members for span in _ranges(each, wrapping, flags)]
         if is_negated:
             ranges = _complement(ranges)
         ranges = _complement([*_complement(ranges + gained), *lost, *wrapping.excludes])
@@ -195,8 +199,9 @@ def _character(operation: Any, argument: Any, flags: int) -> str:
     return ways[0] if len(ways) == 1 else f"(?:{'|'.join(ways)})"
 
 
-def _ranges(operation: Any, argument: Any, wrapping: _Wrapping, flags: int) -> Ranges:
+def _ranges(member: tuple[Any, Any], wrapping: _Wrapping, flags: int) -> Ranges:
     """What one member of a set holds. It need only be right for characters of this wrapping."""
+    operation, argument = member
     match operation.name:
         case "LITERAL":
             return [(argument, argument)]
