@@ -6,7 +6,7 @@ The answer to a `DecideRequest` is the engine's `Decision`.
 from datetime import datetime
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from turnout.language import Diagnostic
 from turnout.replay.report import Progress, Report
@@ -23,7 +23,7 @@ class DecideRequest(Request, kw_only=True, gc=False):
     ruleset: str
     version: str = ""  # a label or a digest; empty means the live version, or the canary
     node: str = ""  # empty means START
-    state: Raw = Raw()
+    state: Raw = field(default_factory=Raw)
     state_json: str = ""
     labels: dict[str, str] = {}
     path: list[str] = []  # empty away from START means that it was left out
@@ -63,8 +63,8 @@ class RecordStepRequest(Request, kw_only=True):
     step_id: str = ""  # a retry with the same id stores one step
     started_at: datetime | None = None
     finished_at: datetime | None = None
-    input: Raw = Raw()
-    output: Raw = Raw()
+    input: Raw = field(default_factory=Raw)
+    output: Raw = field(default_factory=Raw)
     error: str = ""
 
 
