@@ -65,7 +65,7 @@ def _at(
 
 
 def _endings(change: Change) -> tuple[Ending | None, ...]:
-    return tuple(side and Ending.of(side) for side in (change.old, change.new))
+    return tuple(Ending.of(side) if side else None for side in (change.old, change.new))
 
 
 def _step_limit(referees: list[Referee]) -> Iterator[Change]:

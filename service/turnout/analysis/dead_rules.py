@@ -124,25 +124,27 @@ class DeadRules:
         while len(named) < (1 if len(contest.rules) > _CROWDED else _MOST_OVERLAPS):
             answer = inquiry.ask(node, partial(_loses_by_order, rule, named), rival)
             if isinstance(answer, Undecided) and not named:
-                yield inquiry.undecided(
-                    rule.location, f"rule {quote(rule.id)} overlaps another", answer
-                )
-            if not isinstance(answer, Witness) or not (
-                winner := rival(request := answer.plainest())
-            ):
+                whether = f"rule {quote(rule.id)} overlaps another"
+                yield inquiry.undecided(rule.location, whether, answer)
+            if not isinstance(answer, Witness):
                 return
+            request = answer.plainest()
+            winner = rival(request)
+            assert winner is not None
             named.append(winner)
-            message = (
-                f"rules {quote(winner.id)} and {quote(rule.id)} can both hold at {quote(node)} "
-                "and route differently; only their order in the file decides"
-            )
-            hint = f"if that is meant, give {quote(winner.id)} a higher priority"
-            test = as_test(
-                f"{winner.id} wins over {rule.id}", request, self._referee.decide(request)
-            )
-            yield Finding(
-                inquiry.source.diagnose(rule.location, "overlap", message, hint, "notice"), [test]
-            )
+            yield self._overlap(winner, rule, request)
+
+    def _overlap(self, winner: Rule, rule: Rule, request: Request) -> Finding:
+        message = (
+            f"rules {quote(winner.id)} and {quote(rule.id)} can both hold at {quote(request.node)} "
+            "and route differently; only their order in the file decides"
+        )
+        hint = f"if that is meant, give {quote(winner.id)} a higher priority"
+        diagnostic = self._inquiry.source.diagnose(
+            rule.location, "overlap", message, hint, "notice"
+        )
+        test = as_test(f"{winner.id} wins over {rule.id}", request, self._referee.decide(request))
+        return Finding(diagnostic, [test])
 
 
 def _any(answers: Iterator[Answer]) -> Answer:
@@ -159,8 +161,7 @@ def _verdict(rule: Rule, scene: Scene) -> Value:
     facts = scene.facts[0]
     if rule.at:
         return scene.space.once(("verdict", rule.id), lambda: facts.frame.value(condition_of(rule)))
-    facts[next(iter(rule.sets or rule.adds))]
-    return facts.verdicts[rule.id]
+    return facts.verdict(rule)
 
 
 def _passes(contest: Contest, scene: Scene) -> list[Formula]:

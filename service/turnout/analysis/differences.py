@@ -73,7 +73,8 @@ class Differences:
         places = old_fork.data | new_fork.data
         data = [(old_fork.data.get(p, Value()), new_fork.data.get(p, Value())) for p in places]
         differs = [may_differ(self._scene.space, *pair) for pair in data]
-        changes, obstacles = [], {}
+        changes: list[Change] = []
+        obstacles: dict[str, None] = {}
         # One question for each old ending is far easier for the solver than one for all of them.
         for done, (ending, when) in enumerate(old.endings.items(), 1):
             alike = _REFUSALS if ending in _REFUSALS else (ending,)

@@ -42,7 +42,8 @@ class Runs:
         """A shortest way to each goal that passes no avoided node. A goal left out has none."""
         open_goals = self._within_reach(avoiding).intersection(goals)
         found: dict[str, Way | Undecided] = {}
-        pending, seen, obstacle = deque([Way([], [])]), set(), None
+        seen: set[tuple[object, ...]] = set()
+        pending, obstacle = deque([Way([], [])]), None
         while pending and open_goals:
             if len(seen) > len(self._ruleset.nodes) + _MOST_WAYS:
                 obstacle = Undecided(

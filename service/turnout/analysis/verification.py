@@ -1,6 +1,6 @@
 """Every check of one version."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from turnout.analysis import invariants, labels
@@ -23,7 +23,7 @@ def verify(ruleset: RuleSet, progress: Progress) -> Verification:
     runs, dead_rules = Runs(inquiry), DeadRules(inquiry)
     broken = {each.id: invariants.check(each, inquiry, runs) for each in ruleset.invariants}
     findings = [finding for finding in broken.values() if finding]
-    checks = [
+    checks: list[Callable[[], Iterable[Finding]]] = [
         *(partial(dead_rules.check, rule) for rule in ruleset.rules),
         *(partial(labels.unhandled, each, inquiry) for each in ruleset.classifiers.values()),
         partial(_unreachable, inquiry, runs),

@@ -43,12 +43,21 @@ class _Offer(Struct):
 class Facts(dict[str, Value]):
     def __init__(self, space: Space, ruleset: RuleSet) -> None:
         self.frame = Frame(space, ruleset, self)
-        self.verdicts: dict[str, Value] = {}  # of the rules behind the settled facts
+        self._verdicts: dict[str, Value] = {}  # of the rules behind the settled facts
         self._space = space
         self._strata = ruleset.strata
         self._stratum_of = {f.name: n for n, each in enumerate(self._strata) for f in each.facts}
 
     def __missing__(self, name: str) -> Value:
+        self._settle_through(name)
+        return self[name]
+
+    def verdict(self, rule: Rule) -> Value:
+        """Whether a fact rule holds."""
+        self._settle_through(next(iter(rule.sets or rule.adds)))
+        return self._verdicts[rule.id]
+
+    def _settle_through(self, name: str) -> None:
         # In order and not by recursion, since a chain of facts may be thousands long.
         needed, pending = set(), [name]
         while pending:
@@ -58,12 +67,11 @@ class Facts(dict[str, Value]):
                 pending += self._strata[self._stratum_of[fact]].reads
         for position in sorted(needed):
             self._settle(self._strata[position])
-        return self[name]
 
     def _settle(self, stratum: Stratum) -> None:
         frame = self._closed(stratum) if stratum.cyclic else self.frame
         for fact in stratum.facts:
-            self.verdicts.update({rule.id: frame.value(rule.condition) for rule in fact.rules})
+            self._verdicts.update({rule.id: frame.value(rule.condition) for rule in fact.rules})
         first = stratum.facts[0]
         if not stratum.cyclic and not any(first.name in rule.adds for rule in first.rules):
             self[first.name] = self._named(self._set_by_rank(first))
@@ -86,7 +94,7 @@ class Facts(dict[str, Value]):
 
     def _set_by_rank(self, fact: Fact) -> Value:
         logic = self._space.logic
-        verdicts = [self.verdicts[rule.id] for rule in fact.rules]
+        verdicts = [self._verdicts[rule.id] for rule in fact.rules]
         values = [self.frame.value(as_kind(rule.sets[fact.name], fact)) for rule in fact.rules]
         *reached, unset = logic.prefixes(not_(verdict.true) for verdict in verdicts)
         rules = list(zip(reached, verdicts, values, strict=True))
@@ -108,7 +116,7 @@ class Facts(dict[str, Value]):
         doubts: Doubts = []
         offers = []
         for rule in fact.rules:
-            verdict = self.verdicts[rule.id]
+            verdict = self._verdicts[rule.id]
             offers.append(_Offer(verdict, len(entries), []))
             offered: dict[Form, Formula] = {}
             for item in map(self.frame.value, rule.adds[fact.name]):

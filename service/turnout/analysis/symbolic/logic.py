@@ -110,6 +110,8 @@ class Logic:
         self._solver, self._scratch = z3.SimpleSolver(self.context), z3.SimpleSolver(self.context)
         for solver in (self._solver, self._scratch):
             solver.set(rlimit=EFFORT, ctrl_c=False)
+        # Assign every variable, and try false first: in most states, most rules do not hold.
+        self._solver.set(relevancy=0, phase_selection=0)
         self._serials = count()
         self._names: dict[int, tuple[Formula, Formula]] = {}
         self._wishes: dict[int, tuple[int, Formula]] = {}

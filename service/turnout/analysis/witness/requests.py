@@ -121,17 +121,18 @@ class Builder:
     def _beside_twins(self, cell: Cell, container: Any) -> Any:
         """Makes it equal to, or other than, each container that a rule compares it with."""
         for one, other, equal in self._space.twins:
-            twin = self._containers.get(other if one is cell else one if other is cell else cell)
-            if type(twin) is not type(container):
+            twin: Any = self._containers.get(other if one is cell else one)
+            if cell not in (one, other) or type(twin) is not type(container):
                 continue
             if self._model.holds(equal):
-                if isinstance(twin, dict):
+                if isinstance(container, dict):
                     twin.update(container)
                 container = twin
             elif twin == container:
-                mark = len(self._containers)
-                container = (
-                    {**container, "other": mark} if type(twin) is dict else [*twin[:-1], mark]
-                )
+                container = _marked(container, len(self._containers))
         self._containers[cell] = container
         return container
+
+
+def _marked(container: Any, mark: int) -> Any:
+    return {**container, "other": mark} if isinstance(container, dict) else [*container[:-1], mark]

@@ -55,15 +55,15 @@ def _simpler(value: Any) -> Iterator[Any]:
     """Values that are shorter to write, the shortest first."""
     if type(value) is str and len(words := value.split(" ")) <= _MOST_ELEMENTS:
         yield from (" ".join(words[:n] + words[n + 1 :]) for n in range(len(words)) if words[1:])
-    elif (type(value) is float or (type(value) is int and abs(value) > 2**64)) and abs(
-        value
-    ) <= LARGEST_NUMBER:
-        near = [round(value), round(value) + 1, round(value) - 1]
-        for digits in range(17):
-            mantissa, exponent = f"{value:.{digits}e}".replace(".", "").split("e")
-            near += [float(f"{int(mantissa) + n}e{int(exponent) - digits}") for n in (0, 1, -1)]
-        yield from (
-            each
-            for each in near
-            if len(str(each)) < len(str(value)) and abs(each) <= LARGEST_NUMBER
-        )
+    elif type(value) is float or (type(value) is int and 2**64 < abs(value) <= LARGEST_NUMBER):
+        usable = (near for near in _rounded(value) if abs(near) <= LARGEST_NUMBER)
+        yield from (near for near in usable if len(str(near)) < len(str(value)))
+
+
+def _rounded(number: float) -> Iterator[float]:
+    """The number's neighbours with fewer digits."""
+    steps = (0, 1, -1)
+    yield from (round(number) + step for step in steps)
+    for digits in range(17):
+        mantissa, exponent = f"{number:.{digits}e}".replace(".", "").split("e")
+        yield from (float(f"{int(mantissa) + step}e{int(exponent) - digits}") for step in steps)
