@@ -280,3 +280,20 @@ def test_a_value_that_is_part_of_the_mask_does_not_garble_an_error():
     secrets = Raw(json.encode({"secrets": [SECRET, "ask"]}))
     record = Masker(None).step(step(input=secrets, error=f"{SECRET} at redis://ada:pw@cache/0"))
     assert record.error == f"{MASK} at redis://ada:{MASK}@cache/0"
+
+
+def test_a_computed_output_stays_masked_when_the_caller_merges_it_into_the_state():
+    rules = Rules("""
+inputs: {user.email: {type: string, sensitive: true}, user.tier: string, up: string, token: string}
+nodes: {START: a, a: END}
+rules:
+  - {id: second, at: a, output: {short: "= up[:3]"}}
+  - id: first
+    at: START
+    output: {up: = user.email.upper(), who: = user, tier: = user.tier, hint: "= token[:4]"}
+""")
+    who = {"email": "a@b.c", "tier": "gold"}
+    merged = {"up": "A@B.C", "short": "A@B", "who": who, "tier": "gold", "hint": "hunt"}
+    masked = merged | {"up": MASK, "short": MASK, "who": who | {"email": MASK}, "hint": MASK}
+    assert json.decode(rules.masker.step(step(input=Raw(json.encode(merged)))).input) == masked
+    assert json.decode(rules.record(merged, "a").state) == masked

@@ -5,14 +5,31 @@ from functools import cached_property
 from itertools import product
 
 from turnout.language.model import Rule, RuleSet
+from turnout.language.tree import Const
 from turnout.traces.origins import Flow, Keys, Origins, overlap
 from turnout.traces.records import DecisionRecord, Place
+from turnout.traces.secrets import names_secret
 
 
 class AnswerOrigins:
     def __init__(self, ruleset: RuleSet) -> None:
         self._ruleset = ruleset
         self._origins = Origins(ruleset)
+
+    def sensitive(self) -> frozenset[Keys]:
+        """The `sensitive` inputs, and where their derivatives go: callers merge `output` in."""
+        ruleset = self._ruleset
+        found = frozenset(each.keys for each in ruleset.inputs.values() if each.sensitive)
+        outputs = {
+            (key, self._origins.of(expr, rule))
+            for rule in ruleset.rules
+            for key, expr in rule.output.items()
+            if not isinstance(expr, Const)
+        }
+        found |= {(key,) for key, flow in outputs if reads_secret(flow) and not names_secret(key)}
+        while new := {keys for output in outputs for keys in _carried(*output, found)} - found:
+            found |= new
+        return found
 
     def computed_from(self, places: Collection[Place], record: DecisionRecord) -> Iterator[Place]:
         """The places in the answer that depend on any of these places in the state."""
@@ -57,6 +74,20 @@ class AnswerOrigins:
     @cached_property
     def _rules(self) -> dict[str, Rule]:
         return {rule.id: rule for rule in self._ruleset.rules}
+
+
+def reads_secret(flow: Flow) -> bool:
+    return any(key and names_secret(key) for keys in flow.reads() for key in keys)
+
+
+def _carried(key: str, flow: Flow, sensitive: frozenset[Keys]) -> Iterator[Keys]:
+    """What is sensitive under an output's key. Of a value passed through, only the same parts."""
+    if flow.alias and not overlap(Flow(sources=flow.sources), sensitive):
+        for keys in sensitive:
+            if overlap(flow, frozenset([keys])):
+                yield (key, *keys[len(flow.alias) :])
+    elif overlap(flow, sensitive):
+        yield (key,)
 
 
 def _any_index(place: Place) -> Keys:

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from turnout.engine import MASKED
 from turnout.engine.decision import Action, Branch, Decision, Problem
 from turnout.language.model import RuleSet
-from turnout.traces.answers import AnswerOrigins
-from turnout.traces.origins import Flow, overlap
+from turnout.traces.answers import AnswerOrigins, reads_secret
+from turnout.traces.origins import Flow, Keys, overlap
 from turnout.traces.records import (
     MASK,
     ClassificationRecord,
@@ -21,7 +21,7 @@ from turnout.traces.records import (
     encode,
 )
 from turnout.traces.redaction import SOUGHT_IN_TEXT, Redaction, keep_only, value_at
-from turnout.traces.secrets import may_hold_secret, names_secret, without_secrets
+from turnout.traces.secrets import may_hold_secret, without_secrets
 
 R = TypeVar("R", bound=RunRecord)
 
@@ -46,8 +46,9 @@ class Masker:
         self._answers = AnswerOrigins(ruleset) if ruleset else None
         self._name = ruleset.name if ruleset else ""
         inputs = list(ruleset.inputs.values()) if ruleset else []
-        self._sensitive = [each.keys for each in inputs if each.sensitive]
-        self._sensitive_names = {[*filter(None, keys)][-1] for keys in self._sensitive}
+        # Sorted, so that every process masks a state in the same way.
+        self._sensitive = sorted(self._answers.sensitive(), key=str) if self._answers else []
+        self._sensitive_names = {_last_name(keys) for keys in self._sensitive}
         inputs_only = ruleset is not None and ruleset.records_inputs_only
         self._declared = [each.keys for each in inputs] if inputs_only else None
         self._always_edits = inputs_only or bool(self._sensitive)
@@ -111,8 +112,7 @@ class Masker:
 
     def reads_sensitive(self, classifier: str) -> bool:
         text = self._answers.of_text(classifier) if self._answers else Flow()
-        named = any(key and names_secret(key) for keys in text.reads() for key in keys)
-        return named or overlap(text, frozenset(self._sensitive))
+        return reads_secret(text) or overlap(text, frozenset(self._sensitive))
 
     def step(self, record: StepRecord) -> StepRecord:
         known = self._values_by_run.get(record.run_id)
@@ -196,6 +196,10 @@ def restored(record: DecisionRecord) -> DecisionRecord:
     if "problems" in fields:
         fields["problems"] = [Problem(**problem) for problem in fields["problems"]]
     return replace(record, **fields)
+
+
+def _last_name(keys: Keys) -> str:
+    return next(key for key in reversed(keys) if key is not None)
 
 
 def _plain_fields(record: RunRecord, *names: str) -> dict[str, Any]:

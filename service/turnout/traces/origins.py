@@ -49,7 +49,7 @@ def overlap(flow: Flow, places: frozenset[Keys]) -> bool:
 
 
 class Origins:
-    """Works on demand, so a rule set whose states hold nothing to mask pays nothing."""
+    """Works on demand, and keeps what it has found."""
 
     def __init__(self, ruleset: RuleSet) -> None:
         self._ruleset = ruleset

@@ -34,14 +34,13 @@ _suspects.Compile()
 # Truthy for all JSON that has a secret-named key, and for little else.
 may_hold_secret: Callable[[bytes | Raw | str], object] = _suspects.Match
 
-_in_prose = re.compile(
-    rf"""({_ENDING}\\?["']?\s{{0,4}}[=:]\s{{0,4}}|bearer )"""
-    r"""(?:(?:bearer|basic) )?(?:"[^"]*"|'[^']*'|[^\s&]+)"""
-    r"|(://[^/:@\s]{0,256}:)[^/\s]{1,256}(?=@)",
-    re.IGNORECASE,
+_after_name = re2.compile(
+    rf"""(?i)({_ENDING}\\?["']?\s*[=:]\s*(?:bearer |basic )?|bearer )"""
+    r"""(?:"[^"]*"|'[^']*'|[^\s&]+)"""
 )
-# Holds a value's place while the others are sought. No valid text has it.
-_GONE = "\ud800"
+_in_url = re2.compile(r"(://[^/:@\s]*:)[^/\s]+@")
+# A noncharacter holds a value's place while the others are sought, as `MASK` could match one.
+_GONE = "\uffff"
 
 
 def names_secret(key: str) -> bool:
@@ -52,4 +51,6 @@ def without_secrets(text: str, values: Iterable[str]) -> str:
     """An error's text without these values, `password=...`, bearer tokens and URLs' passwords."""
     for value in sorted(values, key=len, reverse=True):
         text = text.replace(value, _GONE)
-    return _in_prose.sub(rf"\1\2{MASK}", text).replace(_GONE, MASK)
+    text = _in_url.sub(lambda found: f"{found[1]}{_GONE}@", text)
+    text = _after_name.sub(lambda found: found[1] + _GONE, text)
+    return text.replace(_GONE, MASK)
