@@ -87,15 +87,9 @@ class TerminalView(View):
         self._titles: dict[str, str] = {}
 
     def opening(self, stage: Stage) -> None:
-        self._print(
-            Text.assemble(("Turnout", "bold"), " decides an agent's next step by rules."), ""
-        )
-        self._print(
-            Text(
-                f"A real server is up at {stage.address}. The tools run here, in the caller.", "dim"
-            ),
-            "",
-        )
+        self._print(Text("Turnout decides an agent's next step by rules.", "bold"), margin="")
+        where = f"A real server is up at {stage.address}. The tools run here, in the caller."
+        self._print(Text(where, "dim"), margin="")
 
     def scene(self, title: str, text: str) -> None:
         self._scenes += 1
@@ -132,14 +126,12 @@ class TerminalView(View):
                 (report.version, change.new, change.new_rule, "green"),
             ):
                 why = f"by {rule}" if rule else "by default"
-                self._print(
-                    Text(f"{version}  {change.node} → {node:{NODE_WIDTH}}{why}", style),
-                    MARGIN + "  ",
-                )
+                line = f"  {version}  {change.node} → {node:{NODE_WIDTH}}{why}"
+                self._print(Text(line, style))
 
     def closing(self, text: str) -> None:
         self._console.print()
-        self._print(Text(text), "")
+        self._print(Text(text), margin="")
 
     def console(self, stage: Stage) -> None:
         self._console.print()
