@@ -86,6 +86,8 @@ def serve(
     )
     with_free_ports(settings)  # a taken port should not have to wait for the rules to load
     configure_logs(as_json=as_json)
+    # The server forks only to run another program, for which gRPC need not pause its threads.
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     if settings.workers == 1:
         from turnout.server.worker import run_worker
 

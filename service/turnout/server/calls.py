@@ -70,6 +70,7 @@ DECIDE_BATCH = Call(
     "DecideBatch", _DECIDE, messages.DecideBatchRequest, DecideBatchResponse, "Make many decisions"
 )
 DECIDE_STREAM = Access("DecideStream", _DECIDE)
+METRICS = Access("Metrics", (Scope.METRICS,))
 CLASSIFY = Call(
     "Classify", _DECIDE, messages.ClassifyRequest, messages.ClassifyResponse, "Classify a text"
 )

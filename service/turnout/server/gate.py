@@ -9,7 +9,7 @@ import structlog
 from turnout import limits
 from turnout.errors import Overloaded, TurnoutError
 from turnout.server.access import Headers, Tokens
-from turnout.server.calls import Access
+from turnout.server.calls import METRICS, Access
 from turnout.server.metrics import Metrics
 from turnout.wire import kind_of
 
@@ -51,7 +51,8 @@ class Visit:
         try:
             if gate.tokens:
                 gate.tokens.authorize(self._headers, self._call.scopes)
-            if gate.calls >= limits.CONCURRENT_CALLS:
+            # Overload is when the metrics are wanted most.
+            if gate.calls >= limits.CONCURRENT_CALLS and self._call is not METRICS:
                 raise Overloaded(
                     f"the limit of {limits.CONCURRENT_CALLS:,} concurrent calls is reached"
                 )

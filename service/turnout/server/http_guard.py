@@ -11,15 +11,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from turnout import limits
 from turnout.errors import DeadlineExceeded, InvalidRequest, LimitExceeded, TurnoutError
 from turnout.server import access
-from turnout.server.calls import CALLS, Access, Failure
+from turnout.server.calls import CALLS, METRICS, Access, Failure
 from turnout.server.gate import Gate, Visit
 from turnout.wire import kind_of
 
 OPEN_PATHS = ("/healthz", "/openapi.json")
 
-_BY_PATH: dict[str, Access] = {call.path: call for call in CALLS} | {
-    "/metrics": Access("Metrics", (access.Scope.METRICS,))
-}
+_BY_PATH: dict[str, Access] = {call.path: call for call in CALLS} | {"/metrics": METRICS}
 _CONSOLE = Access("Console", (access.Scope.TRACES,))
 _CONSOLE_REPLAY = Access("Console", (access.Scope.REPLAY,))
 

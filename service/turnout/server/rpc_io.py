@@ -14,35 +14,65 @@ from turnout.v1 import router_pb2
 
 Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"
 
-_TURNS = 4
-_TURN_SECONDS = 1.0
+_READERS = 4
+_READ_SECONDS = 1.0
+# A queued call reaches its handler within this many turns of the loop after the call before it.
+_TURNS_TO_SHOW = 3
+_GATHER_SECONDS = 0.005
 
 
 class Intake:
-    """A message's size is known only once it is in memory, so a few calls read at a time."""
+    """Reads the one message of each call."""
 
     def __init__(self) -> None:
-        self._turns = asyncio.Semaphore(_TURNS)
+        self._places = asyncio.Semaphore(_READERS)
+        self._reading = 0
+        self._arrivals = 0
+        self._group: asyncio.Event | None = None
 
     async def receive(self, visit: Visit, context: Context) -> bytes:
-        """The one message of a call."""
-        await self._turns.acquire()
+        data = await self._read(context)
+        if not isinstance(data, bytes):
+            raise InvalidRequest("the call ended before a whole request came")
+        visit.hold(len(data))
+        await self._gather()
+        return data
+
+    async def _read(self, context: Context) -> object:
+        """A message's size is known only once it is in memory, so few calls read at a time."""
+        await self._places.acquire()
+        self._reading += 1
 
         def give_way() -> None:
             if not expiry.cancelled():
                 expiry.cancel()
-                self._turns.release()
+                self._reading -= 1
+                self._places.release()
 
         # A slow sender reads on, but no longer holds the others up.
-        expiry = asyncio.get_running_loop().call_later(_TURN_SECONDS, give_way)
+        expiry = asyncio.get_running_loop().call_later(_READ_SECONDS, give_way)
         try:
-            data = await context.read()
+            return await context.read()
         finally:
             give_way()
-        if not isinstance(data, bytes):
-            raise InvalidRequest("the call ended before a whole request came")
-        visit.hold(len(data))
-        return data
+
+    async def _gather(self) -> None:
+        """Wait for the calls right behind this one, so that all go on together and share a commit.
+
+        gRPC hands over one call at a time, however many are queued. A lone call does not wait.
+        """
+        self._arrivals = mine = self._arrivals + 1
+        for _ in range(_TURNS_TO_SHOW):
+            await asyncio.sleep(0)
+        group = self._group
+        if self._reading or self._arrivals != mine:
+            if group is None or group.is_set():
+                self._group = group = asyncio.Event()
+                asyncio.get_running_loop().call_later(_GATHER_SECONDS, group.set)
+            await group.wait()
+        elif group and not group.is_set():
+            group.set()
+            await asyncio.sleep(0)
 
 
 async def send(context: Context, data: bytes) -> None:

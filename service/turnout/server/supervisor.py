@@ -47,14 +47,13 @@ class _Worker:
 
 
 def supervise(settings: ServerSettings, on_ready: Callable[[ServerSettings], None]) -> None:
-    workers: list[_Worker] = []
     with tempfile.TemporaryDirectory(prefix="turnout-metrics-") as folder:
         os.environ[FOLDER_VARIABLE] = folder
         try:
             signal.signal(signal.SIGTERM, _stop)
             signal.signal(signal.SIGINT, _stop)
             # One goes ahead, to take the ports, prepare the store and meet any error once.
-            workers.append(_start(settings, first=True))
+            workers = [_start(settings, first=True)]
             settings = workers[0].await_ready()
             workers.extend(_start(settings) for _ in range(1, settings.workers))
             for worker in workers[1:]:
@@ -65,10 +64,11 @@ def supervise(settings: ServerSettings, on_ready: Callable[[ServerSettings], Non
         except _Stop:
             pass
         finally:
-            for worker in workers:
-                worker.process.terminate()
-            for worker in workers:
-                worker.process.join()
+            running = multiprocessing.active_children()
+            for process in running:
+                process.terminate()
+            for process in running:
+                process.join()
 
 
 def _stop(_: int, __: FrameType | None) -> None:

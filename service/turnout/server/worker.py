@@ -4,12 +4,13 @@ import asyncio
 import gc
 import signal
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 import structlog
 import uvloop
 
 from turnout.app import AsyncService, Service
+from turnout.errors import TurnoutError
 from turnout.server.gate import Gate
 from turnout.server.http import HttpServer
 from turnout.server.metrics import Metrics
@@ -73,5 +74,6 @@ async def _sample_gauges(service: AsyncService, metrics: Metrics) -> None:
     """A scrape reaches only one worker, so each keeps its own gauges fresh."""
     while True:
         metrics.circuit_open.set(service.classifiers.circuit_open)
-        metrics.spool_depth.set(await asyncio.to_thread(service.blocking.recorder.spool_depth))
+        with suppress(TurnoutError):
+            metrics.spool_depth.set(await asyncio.to_thread(service.blocking.recorder.spool_depth))
         await asyncio.sleep(_SAMPLE_SECONDS)
