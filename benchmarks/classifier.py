@@ -31,6 +31,11 @@ from turnout.language.model import Classifier
 HERE = Path(__file__).parent
 PEER_ENVIRONMENT = HERE.parent / ".tools/semantic-router"
 PEER_PACKAGES = ["semantic-router==1.1.1", "numpy", "onnxruntime", "tokenizers<1"]
+PEER_VARIABLES = {
+    "LANGSMITH_TRACING": "false",
+    "OPENBLAS_NUM_THREADS": "1",  # spinning threads would count against it
+    "ORT_DISABLE_TELEMETRY": "1",
+}
 SETTINGS = ClassifierSettings()
 EXAMPLES = 10
 BLOCK = 110
@@ -72,7 +77,7 @@ class Peer:
             [python, HERE / "classifier_peer.py", files.tokenizer, files.network],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"ORT_DISABLE_TELEMETRY": "1", "LANGSMITH_TRACING": "false"},
+            env=os.environ | PEER_VARIABLES,
             text=True,
         )
         self.ask(examples)
@@ -166,7 +171,6 @@ async def main() -> None:
         help="Tune on held-out, the rest of the training set. The test set is for reporting.",
     )
     arguments = parser.parse_args()
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for both sides; numpy is not imported yet
     async with aclosing(Classifiers(SETTINGS)) as classifiers:
         await side_by_side(classifiers, arguments.folder, arguments.split)
         await other_domains(classifiers)

@@ -45,6 +45,7 @@ def test_a_failure_exits_with_1_and_being_unsure_does_not(run, llm):
         (["intent"], "give one of"),
         (["intent", "Hello", "--texts", "-"], "give one of"),
         (["intent", ""], "is empty"),
+        (["intent", "--texts", "-"], "holds no text"),
         (["intnet", "Hello"], "did you mean `intent`?"),
         (["intent", "Hello", "--llm-url", "localhost:11434"], "--llm-url: URL scheme"),
         (["intent", "Hello", "--llm-timeout", "0"], "--llm-timeout: "),

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from turnout.classify.encoder import Vectors
-from turnout.classify.space import Reading, Space, unit
+from turnout.classify.space import Reading, Space, times, unit
 
 SHARPNESS = 2.0
 RIDGE = 0.1
@@ -29,7 +29,7 @@ class Head:
         self._space = Space(examples, targets)
         places = np.array([self._space.place(example) for example in examples])
         self._anchor_places = places[anchors]
-        kernel = self._kernel(places)
+        kernel = _kernel(places @ self._anchor_places.T)
         self._weights = _fit(kernel, kernel[anchors], targets)
 
         self._anchor_gists = np.array([examples[anchor].gist for anchor in anchors])
@@ -39,15 +39,16 @@ class Head:
 
     def scores(self, text: Reading) -> Vectors:
         """One for each label: about 1 at best, and about 0 for a label that does not fit."""
-        return self._kernel(self._space.place(text)) @ self._weights
+        cosines = times(self._space.place(text), self._anchor_places.T)
+        return times(_kernel(cosines), self._weights)
 
     def similarity(self, text: Reading) -> float:
         """The cosine of the nearest example, in the encoder's own space."""
-        return float((self._anchor_gists @ text.gist).max())
+        return float(times(text.gist, self._anchor_gists.T).max())
 
-    def _kernel(self, places: Vectors) -> Vectors:
-        kernel: Vectors = np.exp(SHARPNESS * (places @ self._anchor_places.T - 1))
-        return kernel
+
+def _kernel(cosines: Vectors) -> Vectors:
+    return np.exp(SHARPNESS * (cosines - 1), dtype=np.float32)
 
 
 def _fit(kernel: Vectors, among_anchors: Vectors, targets: Vectors) -> Vectors:

@@ -19,6 +19,8 @@ class Sample(Struct, frozen=True):
 
 def read_texts(source: bytes, file: str) -> list[str]:
     lines = [line.strip() for line in _lines(source, file)]
+    if not any(lines):
+        raise InvalidRequest(f"{file}: the file holds no text")
     for number, line in enumerate(lines, 1):
         if line:
             with _at(file, number):

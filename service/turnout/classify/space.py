@@ -35,17 +35,23 @@ class Space:
 
     def place(self, text: Reading) -> Vectors:
         """A unit vector: mostly what the text is about, partly its most telling words."""
-        gist = unit(text.gist @ self._damping)
-        focused = unit(np.concatenate([gist, gist @ self._directions]))
+        gist = unit(times(text.gist, self._damping))
+        focused = unit(np.concatenate([gist, times(gist, self._directions)]))
         peaks = unit(self._peaks(text) - self._usual_peaks)
         parts = focused * (1 - PEAKS_SHARE) ** 0.5, peaks * PEAKS_SHARE**0.5
         return np.concatenate(parts, dtype=np.float32)
 
     def _peaks(self, text: Reading) -> Vectors:
         """How far any one token goes, each way along each direction. A mean would hide it."""
-        along = unit(text.tokens) @ self._token_directions
+        along = times(unit(text.tokens), self._token_directions)
         peaks: Vectors = np.hstack([along, -along]).max(axis=0, initial=-1)
         return peaks
+
+
+def times(vectors: Vectors, matrix: Vectors) -> Vectors:
+    """`vectors @ matrix` for one text. BLAS would spin up threads, at twice the encoder's cost."""
+    product: Vectors = np.einsum("...j,jk->...k", vectors, matrix)
+    return product
 
 
 def unit(vectors: Vectors) -> Vectors:
