@@ -80,7 +80,7 @@ def matching(wanted: RunFilter, *, by_time: bool = True, kinds: tuple[str, ...] 
     where = Where()
     if forks.parameters:
         ids = f"(SELECT id FROM turnout_forks WHERE {forks.sql})"
-        # EXISTS is settled once, and saves the scan where nothing can match. IS TRUE keeps
+        # EXISTS is settled once, which saves work where nothing can match. IS TRUE keeps
         # PostgreSQL from making a join, which it would apply after the dearer conditions.
         where.add(f"EXISTS {ids} AND (fork IN {ids}) IS TRUE", *forks.parameters * 2)
     for comparison, time in ((">=", wanted.since), ("<", wanted.until)):
