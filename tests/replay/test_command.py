@@ -141,6 +141,7 @@ def test_users_text_stays_text_in_markdown_and_on_a_terminal(shop, tmp_path, run
         (["--store", "sqlite:///absent.db"], "no store"),
         (["--report", "report.pdf"], ".md, .html"),
         (["--report", "absent/report.md"], "no folder"),
+        (["--against", "draft.json", "--report", "./draft.json"], "would overwrite"),
         (["--scheduler", "127.0.0.1:1"], "needs a PostgreSQL"),
         (["--traces", "rules/shop/2.yaml", "--store", "sqlite:///x.db"], "not both"),
     ],

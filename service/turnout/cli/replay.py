@@ -91,7 +91,7 @@ def replay(
         raise click.UsageError("give --store or --traces, not both")
     if scheduler and (traces or store.startswith("sqlite:")):
         raise click.UsageError("--scheduler needs a PostgreSQL --store that its workers can read")
-    _check_reports(report_files)
+    _check_reports(report_files, read_from=[against, getattr(traces, "name", "")])
 
     with ExitStack() as stack:
         damaged: list[int] = []
@@ -130,13 +130,15 @@ def replay(
         context.exit(FINDINGS)
 
 
-def _check_reports(files: Iterable[Path]) -> None:
+def _check_reports(files: Iterable[Path], read_from: list[str]) -> None:
     """Before the work, so that a long replay is not lost to a slip in a name."""
     for file in files:
         if file.suffix not in REPORT_SUFFIXES:
             raise click.UsageError(
                 f"--report takes a file that ends in {', '.join(REPORT_SUFFIXES)}"
             )
+        if file.resolve() in (Path(source).resolve() for source in read_from):
+            raise click.UsageError(f"--report would overwrite `{file}`, which the replay reads")
         if not file.parent.is_dir():
             raise click.UsageError(f"--report: there is no folder `{file.parent}`")
 

@@ -6,8 +6,8 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, contextmanager
 from functools import partial
@@ -18,12 +18,12 @@ from turnout.extras import needs_extra
 from turnout.replay.partition import Job, replay_partition, router_for
 from turnout.replay.report import Change, Progress, Report
 from turnout.replay.tally import LISTED_RUNS, Tally
-from turnout.traces import Partition, open_store
+from turnout.traces import open_store
 
 PARTITION_SIZE = 25_000
 SCHEDULER_TIMEOUT_SECONDS = 10
 
-Work = Callable[[Partition], Tally]
+Task = Callable[[], Tally]
 
 
 def replay(
@@ -46,8 +46,13 @@ def replay(
     yield Progress(0, total, 0)
 
     tally = Tally()
-    work = partial(replay_partition, job, math.inf if on_divergence else LISTED_RUNS)
-    with closing(_tallies(work, partitions, workers or cores(), scheduler)) as parts:
+    listed = math.inf if on_divergence else LISTED_RUNS
+    # Made as they are needed, so that no more divergences are described once the list is full.
+    tasks = (
+        partial(replay_partition, job, listed - len(tally.divergences), each) for each in partitions
+    )
+    workers = min(workers or cores(), len(partitions))
+    with closing(_tallies(tasks, workers, scheduler)) as parts:
         for part in parts:
             if on_divergence:
                 for divergence in part.divergences:
@@ -61,19 +66,16 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _tallies(
-    work: Work, partitions: list[Partition], workers: int, scheduler: str | None
-) -> Generator[Tally]:
+def _tallies(tasks: Iterable[Task], workers: int, scheduler: str | None) -> Generator[Tally]:
     """The tally of each partition, in order."""
-    workers = min(workers, len(partitions))
     if workers <= 1 and not scheduler:
-        yield from map(work, partitions)
+        yield from (task() for task in tasks)
         return
     with _cluster(scheduler) if scheduler else _pool(workers) as (executor, width):
         # Few enough at a time that finished tallies cannot pile up behind a slow partition.
         pending: deque[Future[Tally]] = deque()
-        for partition in partitions:
-            pending.append(executor.submit(work, partition))
+        for task in tasks:
+            pending.append(executor.submit(task))
             if len(pending) >= 2 * width:
                 yield pending.popleft().result()
         while pending:
@@ -117,4 +119,7 @@ def _cluster(scheduler: str) -> Iterator[tuple[Executor, int]]:
         raise Unavailable(f"cannot reach a Dask scheduler at `{scheduler}`") from error
     with client:
         threads = sum(client.nthreads().values())
-        yield client.get_executor(pure=False), max(threads, cores())
+        try:
+            yield client.get_executor(pure=False), max(threads, cores())
+        except (distributed.KilledWorker, CancelledError) as error:
+            raise Unavailable("the Dask cluster lost a part of the replay") from error

@@ -57,7 +57,9 @@ def _flow(report: Report, fork: Fork) -> Flow:
     stayed = {(name, name): fork.unchanged[name] for name in order if name in fork.unchanged}
     shown = sorted((moved | stayed).items(), key=lambda item: [*map(order.index, item[0])])
     scale = TALLEST / sum(count for _, count in shown)
-    ribbons = [Ribbon(*ends, count, 0, 0, max(THINNEST, count * scale)) for ends, count in shown]
+    ribbons = [
+        Ribbon(old, new, count, 0, 0, max(THINNEST, count * scale)) for (old, new), count in shown
+    ]
     old, new = _stack(ribbons, "old", order), _stack(ribbons, "new", order)
     bottom = max(bar.y + bar.height for bar in (old[-1], new[-1]))
     return Flow(fork, old, new, ribbons, bottom + LABEL_HEIGHT)
