@@ -48,7 +48,8 @@ class Head:
 
 
 def _kernel(cosines: Vectors) -> Vectors:
-    return np.exp(SHARPNESS * (cosines - 1), dtype=np.float32)
+    kernel: Vectors = np.exp(SHARPNESS * (cosines - 1), dtype=np.float32)
+    return kernel
 
 
 def _fit(kernel: Vectors, among_anchors: Vectors, targets: Vectors) -> Vectors:

@@ -56,7 +56,8 @@ def times(vectors: Vectors, matrix: Vectors) -> Vectors:
 
 def unit(vectors: Vectors) -> Vectors:
     lengths: Vectors = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.maximum(lengths, np.float32(1e-12))
+    scaled: Vectors = np.divide(vectors, np.maximum(lengths, 1e-12))
+    return scaled
 
 
 def _label_means(vectors: Vectors, targets: Vectors) -> Vectors:
