@@ -87,6 +87,16 @@ class Wiring:
             return lambda values: finish(function(values))
         return function
 
+    def run_of(self, books: Books | None) -> AsyncRun:
+        if books and books["run"]["node"] != END:
+            return self.client.resume(books["run"])
+        return self.client.start(self.ruleset, version=self.version)
+
+    def shown(self, values: Values) -> Any:
+        """What the rules see."""
+        state = self.shaped(values, self.graph.state_schema)
+        return self.select(state) if self.select else state
+
     def shaped(self, values: Values, schema: Any) -> Any:
         """The state as a node with this input schema would get it, with a model's defaults."""
         if _is_model(schema):
@@ -114,14 +124,18 @@ class Fork:
         self._wiring = wiring
         self._node = node
         self._name = wiring.router_name(node)
+        # The fork at START begins each turn itself, which saves a step, unless it may be
+        # entered a second time to ask a question.
+        self._restarts = node == START and not (
+            wiring.interrupt or wiring.restart in wiring.graph.nodes
+        )
 
     def attach(self, targets: Iterable[str], *, defer: bool) -> None:
         wiring, graph = self._wiring, self._wiring.graph
         source = edge_name(self._node)
-        if self._node == START and (wiring.interrupt or wiring.restart in graph.nodes):
+        if self._node == START and not self._restarts:
             wiring.restart_each_turn()
             source = wiring.restart
-        self._restarts = source == lg.START
         graph.add_node(
             self._name,
             wiring.as_runnable(self._decide),
@@ -138,14 +152,7 @@ class Fork:
         books = None if self._restarts else self._books(values)
         if books and not self._speaks_for_fan_out(books):
             return {}
-        if books and books["run"]["node"] != END:
-            run = wiring.client.resume(books["run"])
-        else:
-            run = wiring.client.start(wiring.ruleset, version=wiring.version)
-        state = wiring.shaped(values, wiring.graph.state_schema)
-        if wiring.select:
-            state = wiring.select(state)
-
+        run, state = wiring.run_of(books), wiring.shown(values)
         if books and books["missing"] and books["at"] == self._node:
             decision = await self._ask(run, state, books["missing"])
         else:
@@ -188,9 +195,8 @@ class Fork:
             return []
         if books["missing"]:
             return self._name  # it asks in a new step, so the run is saved before the pause
-        return [self._send(values, **send) for send in books["sends"]] or edge_name(
-            books["run"]["node"]
-        )
+        sends = [self._send(values, **send) for send in books["sends"]]
+        return sends or edge_name(books["run"]["node"])
 
     def _send(self, values: Values, node: str, payload: Values) -> Send:
         schema = self._wiring.graph.nodes[node].input_schema
