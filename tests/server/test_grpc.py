@@ -93,6 +93,14 @@ def test_a_bad_item_of_a_batch_or_a_stream_fails_alone(caller):
     assert outline(caller.router.DecideStream(iter(mixed_requests()))) == expected
 
 
+def test_an_item_that_protobuf_cannot_parse_fails_alone(caller):
+    batch = router_pb2.DecideBatchRequest(requests=[request(), request(run_id="@"), request()])
+    decide_batch = caller.channel.unary_unary("/turnout.v1.RouterService/DecideBatch")
+    answer = decide_batch(batch.SerializeToString().replace(b"@", b"\xff"))
+    responses = router_pb2.DecideBatchResponse.FromString(answer).responses
+    assert outline(responses) == ["human_review", "invalid_request", "human_review"]
+
+
 def test_a_stream_keeps_its_order(caller):
     ids = [f"order-{number}" for number in range(1500)]
     answers = caller.router.DecideStream(request(decision_id=each) for each in ids)

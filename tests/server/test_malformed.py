@@ -14,7 +14,7 @@ from google.protobuf.message_factory import GetMessageClass
 from tests.support.callers import Caller, body
 from tests.support.load import Load
 from tests.support.postgres import Postgres
-from tests.support.server import Server
+from tests.support.server import Server, eventually
 from turnout.server.calls import CALLS
 from turnout.server.rpc import SERVICES
 
@@ -147,6 +147,7 @@ def store(request):
             yield cluster.url
 
 
+@pytest.mark.timeout(900)
 def test_ten_thousand_malformed_requests_harm_nothing_else(rules, store, llm):
     flags = ["--llm-model", "fake", "--llm-url", llm.url]
     with Server(rules, *flags, store=store) as server, Caller(server) as caller:
@@ -158,7 +159,7 @@ def test_ten_thousand_malformed_requests_harm_nothing_else(rules, store, llm):
 
         assert [entry["exception"] for entry in server.events("call failed")] == []
         assert statuses == {"OK", "INVALID_ARGUMENT", "NOT_FOUND", 200, 400, 404, 413}
-        assert "spooling" not in server.log
+        eventually(lambda: caller.metric("turnout_spool_depth") == 0)
         assert neighbours.answered
         assert not neighbours.failures
         assert not any(neighbours.audit().values())

@@ -16,11 +16,17 @@ from grpc_reflection.v1alpha import reflection
 
 from turnout import limits, wire
 from turnout.app import AsyncService
-from turnout.app.checks import check_batch_size
 from turnout.errors import SetupError, TurnoutError
 from turnout.server import answers, calls
 from turnout.server.gate import Gate, Visit
-from turnout.server.rpc_io import Context, Intake, request_from_bytes, response_bytes, send
+from turnout.server.rpc_io import (
+    Context,
+    Intake,
+    batch_from_bytes,
+    request_from_bytes,
+    response_bytes,
+    send,
+)
 from turnout.server.rpc_stream import DecisionStream
 from turnout.server.settings import ServerSettings, Tls
 from turnout.v1 import classifier_pb2, router_pb2, rulesets_pb2, traces_pb2
@@ -127,10 +133,7 @@ class GrpcServer:
         return response_bytes(await answers.decide(self._service, visit, request))
 
     async def _decide_batch(self, visit: Visit, context: Context) -> bytes:
-        data = await self._intake.receive(visit, context)
-        messages = wire.parse_proto(data, router_pb2.DecideBatchRequest).requests
-        check_batch_size(len(messages))
-        items = answers.read_each(wire.request_from_proto, messages)
+        items = batch_from_bytes(await self._intake.receive(visit, context))
         response = router_pb2.DecideBatchResponse()
         add = response.responses.add
         for answer in await answers.decide_each(self._service, visit, items):

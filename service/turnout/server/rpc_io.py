@@ -1,18 +1,23 @@
 """Reading and writing the bytes of gRPC messages."""
 
 import asyncio
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import grpc
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from turnout import wire
+from turnout.app.checks import check_batch_size
 from turnout.app.messages import DecideRequest
 from turnout.errors import InvalidRequest
-from turnout.server.answers import Answer
+from turnout.server.answers import Answer, Item, read_each
 from turnout.server.gate import Visit
 from turnout.v1 import router_pb2
 
 Context: TypeAlias = "grpc.aio.ServicerContext[bytes, bytes]"
+
+_REQUESTS_FIELD = router_pb2.DecideBatchRequest.REQUESTS_FIELD_NUMBER
 
 _READERS = 4
 _READ_SECONDS = 1.0
@@ -85,6 +90,21 @@ async def send(context: Context, data: bytes) -> None:
 
 def request_from_bytes(data: bytes) -> DecideRequest:
     return wire.request_from_proto(wire.parse_proto(data, router_pb2.DecideRequest))
+
+
+def batch_from_bytes(data: bytes) -> list[Item]:
+    try:
+        messages = wire.parse_proto(data, router_pb2.DecideBatchRequest).requests
+    except InvalidRequest:
+        # Protobuf refuses the whole for one bad item, so take the items apart unparsed.
+        fields: Any = UnknownFieldSet(wire.parse_proto(data, Empty))
+        check_batch_size(len(fields))
+        parts = [field.data for field in fields if field.field_number == _REQUESTS_FIELD]
+        if not all(isinstance(part, bytes) for part in parts):
+            raise
+        return read_each(request_from_bytes, parts)
+    check_batch_size(len(messages))
+    return read_each(wire.request_from_proto, messages)
 
 
 def response_bytes(answer: Answer) -> bytes:

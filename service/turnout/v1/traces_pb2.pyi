@@ -49,7 +49,7 @@ class RecordStepRequest(google.protobuf.message.Message):
     output_json: builtins.str
     """What the node returned: any JSON value, nested at most 100 deep. Optional."""
     error: builtins.str
-    """Why the node failed, if it did; at most 100,000 characters."""
+    """Why the node failed, if it did. It counts towards the message's 16 MiB."""
     def __init__(
         self,
         *,
