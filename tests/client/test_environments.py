@@ -19,6 +19,10 @@ def test_crewai_flows_are_routed():
     assert passes("crewai", "tests/client/crewai_flows.py")
 
 
+def test_the_oldest_llm_sdks_classify():
+    assert passes("lower-bounds", "tests/classify/test_llm.py")
+
+
 def test_the_main_job_runs_on_the_lower_bounds():
     names = ("calls", "driver", "langgraph", "demo")
     assert passes("lower-bounds", *(f"tests/client/test_{name}.py" for name in names))

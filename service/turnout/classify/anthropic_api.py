@@ -24,6 +24,8 @@ class AnthropicApi:
         self._client = anthropic.AsyncAnthropic(
             base_url=url, api_key=key, timeout=None, max_retries=0
         )
+        # Older SDKs add ANTHROPIC_AUTH_TOKEN beside the key, whatever the endpoint.
+        self._client.auth_token = None
         # The SDK imports a resource at first use, which must not happen on the event loop.
         self._messages = self._client.messages
 
