@@ -161,7 +161,7 @@ def microseconds(decide: Callable[[State], Any], states: list[State]) -> float:
 def measure(workload: Workload) -> dict[str, float]:
     """The best round of each contender. They take turns, so that all meet the same noise."""
     entered = {name: entry for name, build in CONTENDERS.items() if (entry := build(workload))}
-    states = {name: workload.states for name in entered}
+    states = dict.fromkeys(entered, workload.states)
     if "business-rules" in states and len(workload.rows) >= 1_000:
         states["business-rules"] = workload.states[:40]  # It takes milliseconds for each.
     answers = {

@@ -132,7 +132,9 @@ def decisions(server: Server, folder: Path) -> None:
 
 
 def stores(full_store: str, stored: int, folder: Path) -> None:
-    print("\n| server's µs a decision | gRPC, state_json | gRPC, Struct | HTTP |\n|---|--:|--:|--:|")
+    print(
+        "\n| server's µs a decision | gRPC, state_json | gRPC, Struct | HTTP |\n|---|--:|--:|--:|"
+    )
     with Postgres() as cluster:
         for name, store in {f"{stored:,} stored": full_store, "PostgreSQL": cluster.url}.items():
             with Server(RULES, store=store) as server:

@@ -70,11 +70,12 @@ class Opa:
 
 
 @contextmanager
-def opa(workload: Workload, folder: Path) -> Iterator[Opa]:
+def opa(workload: Workload, folder: Path, *, logs: bool = True) -> Iterator[Opa]:
     policy, port = folder / "router.rego", free_port()
     policy.write_text(rego(workload))
     # At the default level OPA would also log each request and response, which is not asked of it.
-    flags = ["--disable-telemetry", "--log-level=error", "--set=decision_logs.console=true"]
+    flags = ["--disable-telemetry", "--log-level=error"]
+    flags += ["--set=decision_logs.console=true"] * logs
     command = ["opa", "run", "--server", f"--addr=127.0.0.1:{port}", *flags, policy]
     with running(folder, port, *command) as pid:
         yield Opa(pid, port)

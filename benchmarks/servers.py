@@ -4,11 +4,13 @@ python -m benchmarks.servers [NUMBER OF RULES]
 """
 
 import json
+import os
 import statistics
+import subprocess
 import sys
-import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import grpc
@@ -47,9 +49,10 @@ def turnout_answers(server: Server, states: list[dict[str, Any]]) -> list[str]:
     return rules
 
 
-def targets(workload: Workload, stack: ExitStack) -> dict[str, Target]:
-    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    server = stack.enter_context(Server(write_rules(workload, folder / "rules")))
+def targets(
+    workload: Workload, server: Server, folder: Path, stack: ExitStack
+) -> dict[str, Target]:
+    unlogged_opa = stack.enter_context(peer_servers.opa(workload, folder, logs=False))
     opa = stack.enter_context(peer_servers.opa(workload, folder))
     cerbos = stack.enter_context(peer_servers.cerbos(workload, folder))
     empty = stack.enter_context(peer_servers.empty_handler(folder))
@@ -76,6 +79,7 @@ def targets(workload: Workload, stack: ExitStack) -> dict[str, Target]:
             *ours, f"{SERVICE}/DecideBatch", [batch], decisions=len(states), in_flight=8
         ),
         "OPA, 100 a call": opa.batch(states),
+        "OPA, 100 a call, no log": unlogged_opa.batch(states),
     }
 
 
@@ -84,9 +88,21 @@ def calls_for(target: Target, rate: float) -> int:
     return max(target.in_flight, int(2 * rate / target.decisions))
 
 
+def replayed_per_cpu_second(store: str, rules: Path) -> float:
+    """The whole command, over all that the load has left in the store."""
+    flags = ["--against", "1", "--rules", rules, "--store", store, "--workers", "1", "--json"]
+    before = sum(os.times()[2:4])
+    printed = subprocess.check_output([sys.executable, "-m", "turnout", "replay", "bench", *flags])
+    report = json.loads(printed)
+    assert report["changed"] == 0
+    return report["total"] / (sum(os.times()[2:4]) - before)
+
+
 def main(rules: int | str = 10) -> dict[str, float]:
     with ExitStack() as stack:
-        entered = targets(table(int(rules)), stack)
+        workload, folder = table(int(rules)), Path(stack.enter_context(TemporaryDirectory()))
+        server = stack.enter_context(Server(write_rules(workload, folder / "rules")))
+        entered = targets(workload, server, folder, stack)
         warm = {
             name: decisions_per_cpu_second(target, calls_for(target, 1_000 * target.decisions**0.5))
             for name, target in entered.items()
@@ -101,6 +117,8 @@ def main(rules: int | str = 10) -> dict[str, float]:
             keeps_up = target.decisions == 1 and rates[name] > 2 * FIXED_RATE
             times = [f"{ms:.2f}" for ms in latency(target, FIXED_RATE, 8)] if keeps_up else ["", ""]
             print(f"| {name} | {rates[name]:,.0f} | {' | '.join(times)} |", flush=True)
+        rates["turnout replay"] = replayed_per_cpu_second(server.store, folder / "rules")
+        print(f"| turnout replay | {rates['turnout replay']:,.0f} | | |", flush=True)
     return rates
 
 
