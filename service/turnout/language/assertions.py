@@ -77,7 +77,9 @@ def _check_expectation(entry: Entry, expect: dict[str, Any], rule_ids: Collectio
         entry.error(("expect",), "bad-test", "expects nothing", hint)
     if expect.get("node"):
         entry.is_node(("expect", "node"), expect["node"], "expects", as_target=True)
-    entry.nodes(("expect", "path"), expect.get("path", []), "expects", as_target=True)
+    for index, node in enumerate(expect.get("path", ())):
+        is_first_start = index == 0 and node == START
+        entry.is_node(("expect", "path", index), node, "expects", as_target=not is_first_start)
     scope = entry.scope
     for key, what, known in (
         ("rule", "rule", rule_ids),

@@ -14,7 +14,7 @@ from turnout.language.mistakes import Mistake, a
 from turnout.language.operations import Operations
 from turnout.language.operators import NEGATIONS, OPERATOR_NAMES, OPERATORS, takes_value
 from turnout.language.render import RESERVED_NAMES
-from turnout.language.scope import constant
+from turnout.language.scope import constant, unknown
 from turnout.language.signatures import resolve_operator
 from turnout.language.tree import Const, Expr, Kind
 
@@ -29,7 +29,9 @@ def condition_tree(entry: Entry, at: Where, spec: dict[str, Any], leaf: Leaf) ->
             return operands[0] if len(operands) == 1 else junction(Kind.BOOLEAN, tuple(operands))
     if "not" in spec:
         return tree.Not(Kind.BOOLEAN, condition_tree(entry, (*at, "not"), spec["not"], leaf))
-    if not entry.is_known((*at, "operator"), "operator", "uses", spec["operator"], OPERATOR_NAMES):
+    if (name := spec["operator"]) not in OPERATOR_NAMES:
+        advice = f"the operators are {', '.join(OPERATORS)}, and each with `not_`"
+        entry.report((*at, "operator"), unknown("operator", "uses", name, OPERATOR_NAMES, advice))
         return BROKEN
     return leaf(entry, at, spec)
 
@@ -71,7 +73,7 @@ def _operator(operations: Operations, name: str, operands: list[Expr]) -> Expr:
     if not kinds:
         forms = ", or ".join(" and ".join(map(a, each)) for each in OPERATORS[name])
         hint = f"`{name}` takes {forms}"
-        if operands[0].kind is Kind.BOOLEAN:
+        if any(each.kind is Kind.BOOLEAN for each in operands):
             hint = "test a boolean with `is_true` or `is_false`"
         elif operands[0].kind is Kind.DATETIME:
             hint = "compare datetimes in a `when` expression"

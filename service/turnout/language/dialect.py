@@ -13,6 +13,7 @@ from functools import cache, lru_cache
 from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any, NamedTuple
 
+from turnout.language.syntax import without_warnings
 from turnout.limits import EXPRESSION_CHARACTERS
 
 Ranges = list[tuple[int, int]]
@@ -102,7 +103,8 @@ def translate(source: str) -> str:
     if len(source) > EXPRESSION_CHARACTERS:
         raise PatternError(f"it is over the limit of {EXPRESSION_CHARACTERS:,} characters")
     try:
-        parsed = _parser.parse(source)
+        with without_warnings():
+            parsed = _parser.parse(source)
         translated = _sequence(parsed, parsed.state.flags, last=True)
     except (re.error, OverflowError, ValueError) as error:
         raise PatternError(str(error)) from None

@@ -114,7 +114,11 @@ class ExpressionChecker:
         self._in_chain = False
 
     def check(self) -> Expr:
-        return self._visit(self._syntax.parse())
+        node = self._syntax.parse()
+        if isinstance(node, ast.Tuple) and not self._syntax.text.lstrip().startswith("("):
+            hint = "write numbers without commas, and a list in brackets"
+            raise Mistake("syntax", "has a comma outside brackets, which would make a list", hint)
+        return self._visit(node)
 
     def _visit(self, node: ast.expr, then: Callable[[Expr], Expr] | None = None) -> Expr:
         depth = self._depth
@@ -187,7 +191,11 @@ class ExpressionChecker:
 
     def _junction(self, node: ast.BoolOp) -> Expr:
         junction = tree.And if isinstance(node.op, ast.And) else tree.Or
-        return junction(Kind.BOOLEAN, tuple([self._condition(each) for each in node.values]))
+        known = len(self.mistakes)
+        operands = tuple([self._condition(each) for each in node.values])
+        if len(self.mistakes) > known:
+            raise self.mistakes.pop()  # whatever uses the junction would only complain again
+        return junction(Kind.BOOLEAN, operands)
 
     def _unary(self, node: ast.UnaryOp) -> Expr:
         if isinstance(node.op, ast.Not):
@@ -222,13 +230,26 @@ class ExpressionChecker:
 
     def _compare(self, operator: ast.cmpop, left: ast.expr, right: ast.expr) -> Expr:
         symbol = _SYMBOLS[type(operator)]
-        return self._operations.compare(symbol, self._visit(left), self._visit(right))
+        first, second = self._visit(left), self._visit(right)
+        if symbol.endswith("in") and self._is_text_for_list(right, second):
+            predicate = f"looks for any part of {described(second)}, which is not a list"
+            raise Mistake("type-mismatch", predicate, 'write a list in square brackets: `["a"]`')
+        return self._operations.compare(symbol, first, second)
+
+    def _is_text_for_list(self, node: ast.expr, holder: Expr) -> bool:
+        """`role in ("admin")`, or a param `admins: ann, bob`, would hold for "" and for "a"."""
+        if not isinstance(holder, Const) or holder.kind is not Kind.STRING:
+            return False
+        return bool(holder.name) or self._syntax.is_bracketed(node)
 
     def _choice(self, node: ast.IfExp) -> Expr:
         then, otherwise = self._visit(node.body), self._visit(node.orelse)
         return self._operations.choice(self._condition(node.test), then, otherwise)
 
     def _list(self, node: ast.List | ast.Tuple) -> Expr:
+        if joined := next(filter(self._syntax.lacks_comma, node.elts), None):
+            predicate = f"has {self._syntax.quote(joined)} as one item of a list"
+            raise Mistake("syntax", predicate, "add the comma", self._syntax.span(joined))
         return list_of([self._visit(each) for each in node.elts])
 
     def _object(self, node: ast.Dict) -> Expr:
@@ -277,6 +298,8 @@ class ExpressionChecker:
         if node.func.id not in FUNCTIONS:
             known = f"the functions are {', '.join(FUNCTIONS)}"
             mistake = unknown("function", "calls", node.func.id, FUNCTIONS, known)
+            if node.func.id in ("int", "float", "str", "bool"):
+                mistake.hint = "rules convert nothing: send the value in the type that they need"
             mistake.span = self._syntax.span(node.func)
             raise mistake
         return self._operations.function(node.func.id, [self._visit(each) for each in node.args])

@@ -2,7 +2,6 @@
 
 import gc
 import hashlib
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -27,9 +26,7 @@ def parse(
     """Check a rule file's bytes. Raises RuleError with everything that is wrong in them."""
     from turnout.language.loader import load  # pydantic and YAML, which a remote client never needs
 
-    with collector_paused(), warnings.catch_warnings():
-        # Python's parsers warn of spellings that they accept, such as "\d" without an `r`.
-        warnings.simplefilter("ignore")
+    with collector_paused():
         return load(source, name=name, version=version, digest=digest_of(source), file=file)
 
 

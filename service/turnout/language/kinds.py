@@ -39,7 +39,7 @@ STATE_HINT = "`state` is the whole state; a key of that name is `state.state`"
 _DATETIME_HINT = 'a datetime is written like "2030-01-31T09:00:00Z"'
 _CONDITION_HINTS = {
     Kind.STRING: 'compare it, as in `x != ""` or `x is not None`',
-    Kind.NUMBER: "compare it, as in `x > 0`",
+    Kind.NUMBER: "compare it, as in `x > 0`; for a fallback value, write `get(x, 0)`",
 }
 
 
@@ -184,6 +184,7 @@ class Kinds:
     def condition(self, expr: Expr) -> Expr:
         if expr.kind is Kind.BOOLEAN:
             return expr
+        _refuse_idle_list(expr)
         if expr.kind in (Kind.LIST, ANY) and not is_null(expr):
             return Call(Kind.BOOLEAN, "truth", (expr,))
         predicate = f"uses {described(expr)} as a condition, which takes a boolean or a list"
@@ -247,6 +248,19 @@ class Kinds:
             case Comprehension(element=Path(base=base, steps=steps)):
                 return self._keys(base, steps)
         return None
+
+
+def _refuse_idle_list(condition: Expr) -> None:
+    """A list holds unless it is empty, so one that is built of tests would ignore them all."""
+    match condition:
+        case Call(function="list") | Const(value=[_, *_], name=""):
+            hint = "join tests with `and` or `or`, and write numbers without commas"
+        case Comprehension(loops=loops) if all(loop.condition is None for loop in loops):
+            hint = "put it inside `any(...)` or `all(...)`"
+        case _:
+            return
+    predicate = f"uses {described(condition)} as a condition, which holds whatever its items are"
+    raise Mistake("not-a-condition", predicate, hint)
 
 
 def _folded(value: Any) -> Any:

@@ -88,11 +88,13 @@ class _FileChecker:
         tests = [
             assertions.check_test(*each, ids) for each in self._listed("tests", "test", "name")
         ]
+        unread = tuple(self._unread())
+        self._refuse_bare_names(unread)
         return rules, {
             "classifiers": {each.name: each for each in classifiers},
             "invariants": tuple(invariants),
             "tests": tuple(tests),
-            "unread": tuple(self._unread()),
+            "unread": unread,
         }
 
     def _declare(self) -> None:
@@ -155,6 +157,17 @@ class _FileChecker:
             settled = self.scope.inputs.infer()
             pending = [check for check, keys in lacking.items() if not keys.isdisjoint(settled)]
         return [[results[check] for check in section] for section in sections]
+
+    def _refuse_bare_names(self, unread: Sequence[Unread]) -> None:
+        """Without `inputs`, `risky` for `facts.risky` would let the caller supply the fact."""
+        inputs = self.scope.inputs
+        roots = set() if inputs.strict else {each.keys[0] for each in inputs.all().values()}
+        for each in unread:
+            if each.what in ("fact", "param") and each.name in roots:
+                name, meant = quote(each.name), quote(f"{each.what}s.{each.name}")
+                message = f"rules read {name} from the caller's state, and never this {each.what}"
+                hint = f"write {meant} in them, or remove the {each.what}"
+                self._document.error(each.location, "bare-name", message, hint)
 
     def _unread(self) -> Iterator[Unread]:
         # A sensitive input is declared to be masked, and a recorded one to be kept.

@@ -16,6 +16,11 @@ from turnout.language.tree import Call, Comprehension, Const, Expr, Kind, Path
 _BOOLEAN = Kind.BOOLEAN
 _MOST_DIGITS = 20
 _STEP_KINDS = {Kind.LIST: Kind.NUMBER, Kind.OBJECT: Kind.STRING, ANY: ANY}
+_STEP_HINTS = {
+    Kind.STRING: "take a part of a string with a slice, as in `text[:1]`",
+    Kind.DURATION: "compare it with `days(n)`, or divide it by `days(1)`",
+    Kind.DATETIME: "a datetime has no fields: compare it, or pass the field in the state",
+}
 
 # Each function, and how it is called.
 FUNCTIONS = {
@@ -78,9 +83,8 @@ class Operations(Kinds):
             raise Mistake("type-mismatch", f"uses {described(step)} as a key or a whole index")
         needed = _STEP_KINDS.get(holder.kind)
         if needed is None or not fits(step, needed) or is_null(holder):
-            hint = "take a part of a string with a slice, as in `text[:1]`"
             predicate = f"reads {quote(render(step))} from {described(holder)}"
-            raise Mistake("type-mismatch", predicate, hint * (holder.kind is Kind.STRING))
+            raise Mistake("type-mismatch", predicate, _STEP_HINTS.get(holder.kind, ""))
         return self.settle(step, needed)
 
     def slice(self, whole: Expr, bounds: Sequence[Expr]) -> Expr:

@@ -24,6 +24,7 @@ _NUMBER = re.compile(
 )
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s,:\[\]{}]+')
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+_QUOTED_OPERAND = re.compile(r""": +(?:"[^"]*"|'[^']*') +$""")
 _QUOTE_IT = "put the whole value in single quotes"
 
 
@@ -301,6 +302,8 @@ def _syntax_hint(text: str, offset: int, problem: str) -> str:
     if (stray := text.find("\xa0", max(offset - 200, 0), offset + 200)) >= 0:
         line = text.count("\n", 0, stray) + 1
         return f"line {line} has a no-break space, which YAML does not take for a space"
+    if _QUOTED_OPERAND.search(text[text.rfind("\n", 0, offset) + 1 : offset][-200:]):
+        return f"""YAML stops at the closing quote: {_QUOTE_IT}, as in `'"a" in tags'`"""
     if "escape" in problem:
         return "in double quotes YAML reads backslashes itself: use single quotes"
     return (

@@ -10,7 +10,7 @@ from turnout.language.entry import BROKEN, NO_VARIABLES, Entry
 from turnout.language.mistakes import Mistake, a
 from turnout.language.model import END, ActionCall, Rule
 from turnout.language.scope import constant, unknown
-from turnout.language.tree import TRUE, Call, Const, Expr, Kind, Local
+from turnout.language.tree import TRUE, Call, Const, Expr, Kind, Local, Path, State, walk
 
 BUILT_IN_ACTIONS = ("route", "output", "set", "add")
 
@@ -37,11 +37,16 @@ def check_rule(entry: Entry, spec: dict[str, Any], rank: int) -> Rule:
             entry.error((), "missing-key", "has no `at`", hint)
         fields = _at_nodes(entry, spec, effects)
         fields["actions"] = tuple([_action(entry, at, call) for at, call in calls])
+    condition = _condition(entry, spec)
+    if "for_each" in spec and not entry.scope.inputs.strict and _reads_item(condition):
+        hint = "filter the list itself, as in `for_each: '[x for x in queries if x.ok]'`"
+        predicate = "reads `item` or `index` in its condition, where neither is bound"
+        entry.error(("when",), "bad-fan-out", predicate, hint)
     return Rule(
         id=entry.name,
         rank=rank,
         priority=spec.get("priority", 0),
-        condition=_condition(entry, spec),
+        condition=condition,
         location=entry.locate(("id",)),
         description=spec.get("description", ""),
         **fields,
@@ -56,6 +61,14 @@ def _condition(entry: Entry, spec: dict[str, Any]) -> Expr:
             ("when",), "mixed-rule", "has both `when` and `conditions`", "keep one", key=True
         )
     return condition_tree(entry, ("conditions",), spec["conditions"], typed_leaf)
+
+
+def _reads_item(condition: Expr) -> bool:
+    reads = (part for part in walk(condition) if isinstance(part, Path) and part.steps)
+    return any(
+        type(read.base) is State and read.steps[0] in (constant("item"), constant("index"))
+        for read in reads
+    )
 
 
 def _effects(entry: Entry, spec: dict[str, Any]) -> tuple[Effects, list[tuple[Where, Any]]]:

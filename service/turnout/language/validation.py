@@ -81,10 +81,15 @@ def _report(
         document.error(where[:-1], "missing-key", message, key=True)
     elif kind == "extra_forbidden":
         message = f"{_subject(document, where[:-1])} has an unknown key, {quote(where[-1])}"
-        hint = suggest(str(where[-1]), _keys_at(schema, where[:-1]))
+        keys = _keys_at(schema, where[:-1])
+        hint = suggest(str(where[-1]), keys, f"choose from {', '.join(map(quote, keys))}")
+        if where[0] == "inputs" and "type" not in document.value["inputs"][where[1]]:
+            hint = f"{hint}; declare a field by its path, as in `order.amount: number`"
         document.error(where, "unknown-key", message, hint, key=True)
     elif kind in _EXPECTED:
-        hint = "put it in quotes" if kind == "string_type" and failure["input"] is not None else ""
+        names_node = where[:1] == ("nodes",)
+        is_unquoted = kind == "string_type" and failure["input"] is not None and not names_node
+        hint = "put it in quotes" * is_unquoted
         document.error(where, "wrong-type", f"{subject} must be {_EXPECTED[kind]}", hint)
     elif kind == "literal_error":
         choices = failure["ctx"]["expected"].split("'")[1::2]
@@ -110,9 +115,9 @@ def _subject(document: Document, where: Where) -> str:
     if len(where) < 2 or where[0] != "rules":
         return name
     rule = reduce(getitem, where[:2], document.value)
-    if type(rule) is not dict or "id" not in rule:
+    if type(rule) is not dict:
         return name
-    owner = f"rule {quote(rule['id'])}"
+    owner = f"rule {quote(rule.get('id', f'rule-{int(where[1]) + 1}'))}"
     return owner if len(where) == 2 else f"{name} of {owner}"
 
 
