@@ -44,16 +44,16 @@ def test_a_target_is_a_name_a_folder_or_a_file(decide, target, version, node):
 @pytest.mark.parametrize(
     ("arguments", "output"),
     [
-        (["support", "--state", "{}"], "intake   (default)"),
+        (["support", "--state", "{}"], "intake (the default)"),
         (["support", "--node", "intake", "--state", BIG, "--explain"], "no   over-cap"),
         (["support", "--node", "intake", "--state", "{}"], "needs_input: order.status"),
         (["support", "--node", "intake", "--state", '{"order": 1}'], "invalid_state: order"),
         (["support", "--node", "triage", "--state", '{"message": "hi"}'], "--label intent=LABEL"),
-        (["support", "--node", "triage", "--state", "{}", "--label", "intent="], "fallback of"),
+        (["support", "--node", "triage", "--state", "{}", "--label", "intent="], "the fallback"),
         (["research", "--node", "plan", "--state", '{"queries": ["é"]}'], 'search {"query":"é"'),
         (
             ["research", "--path", "reflect,reflect, reflect", "--state", '{"sufficient": false}'],
-            'write_report   (rule out-of-budget)\n  output  {"complete":false}',
+            'write_report (rule out-of-budget)\n  output  {"complete":false}',
         ),
     ],
 )

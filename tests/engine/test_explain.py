@@ -58,12 +58,37 @@ def test_it_names_what_blocks_the_decision():
         ("q not in ['a']", 'q "Summary" is not in ["a"]'),
         ("note is None", "note is absent"),
         ("len(items) > 1", "len(items) 2 > 1"),
+        ("items", "items is not empty"),
+        ("not done", "done is false"),
+        (
+            "any(k in q for k in ['S'])",
+            'any(k in q for k in ["S"]) is true: k is "S", q is "Summary"',
+        ),
     ],
 )
 def test_it_shows_the_values_that_a_rule_saw(when, reason):
-    state = {"items": [{"n": 1}, {"n": 2}], "q": "Summary"}
+    state = {"items": [{"n": 1}, {"n": 2}], "q": "Summary", "done": False}
     (line,) = router(fork([{"when": when, "route": "a"}])).explain(state).lines
     assert line.reason == reason
+
+
+def test_it_says_when_only_a_returned_value_blocks_the_decision():
+    rules = router(fork([{"route": "a", "output": {"over": "= amount - 1"}}]))
+    (line,) = rules.explain({}).lines
+    assert line.reason == "always; what it returns is unknown: amount is missing"
+
+
+def test_it_words_the_operators_of_business_rules():
+    leaves = [
+        {"name": "late", "operator": "is_false"},
+        {"name": "tags", "operator": "shares_at_least_one_element_with", "value": ["A"]},
+    ]
+    (line,) = (
+        router([{"conditions": {"all": leaves}, "actions": [{"name": "x"}]}])
+        .explain({"late": False, "tags": ["a"]})
+        .lines
+    )
+    assert line.reason == 'late is false and tags ["a"] has some of ["A"]'
 
 
 def test_a_long_value_stays_on_one_short_line():

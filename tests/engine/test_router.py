@@ -171,3 +171,24 @@ def test_a_cycle_longer_than_one_rete_ruleset_closes(engine):
         "END",
         "",
     ]
+
+
+@every_engine
+@pytest.mark.parametrize(
+    "when", ["start < end", "min(start, end) == start", "max([start, end]) == end"]
+)
+def test_undeclared_datetimes_are_ordered_by_time_and_not_by_spelling(engine, when):
+    rules = router(fork([{"when": when, "route": "a"}]), engine)
+    state = {"start": "2030-01-01T10:00:00+05:00", "end": "2030-01-01T09:00:00Z"}
+    assert rules.decide(state).node == "a"
+
+
+@every_engine
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [("返金してください", "r0"), ("我要refund吧", "r1"), ("ขอคืนเงินครับ", "r2"), ("我要refunds", "")],
+)
+def test_words_are_found_in_scripts_without_spaces(engine, text, rule):
+    words = ["返金", "refund", "คืนเงิน", *(f"word{n}" for n in range(20))]  # enough for an index
+    rules = [{"when": f"has_word(q, '{word}')", "route": "a"} for word in words]
+    assert router(fork(rules), engine).decide({"q": text}).rule == rule

@@ -15,6 +15,7 @@ from turnout.catalog import resolve
 from turnout.cli.main import FINDINGS
 from turnout.cli.options import echo_json, engine_option, json_option, rules_option
 from turnout.engine import Decision, Outcome, Router
+from turnout.engine.explain import destination
 from turnout.errors import InvalidRequest, LimitExceeded, TurnoutError
 from turnout.language import START
 from turnout.language.values import is_unicode
@@ -161,21 +162,9 @@ def _echo_text(decision: Decision) -> None:
 
 
 def _headline(decision: Decision) -> str:
-    match decision.outcome:
-        case Outcome.ROUTED if decision.classifier:
-            return f"{decision.node}   (the fallback of {decision.classifier})"
-        case Outcome.ROUTED:
-            return f"{decision.node}   ({f'rule {decision.rule}' if decision.rule else 'default'})"
-        case Outcome.FAN_OUT:
-            return f"fan_out, then {decision.node}   (rule {decision.rule})"
-        case Outcome.NEEDS_CLASSIFICATION:
-            return f"needs_classification: give --label {decision.classifier}=LABEL"
-        case Outcome.NEEDS_INPUT:
-            return f"needs_input: {', '.join(decision.missing)}"
-        case Outcome.INVALID_STATE:
-            problems = (f"{p.path}: expected {p.expected}, got {p.got}" for p in decision.problems)
-            return f"invalid_state: {'; '.join(problems)}"
-    return decision.outcome
+    if decision.outcome is Outcome.NEEDS_CLASSIFICATION:
+        return f"{destination(decision)} (give --label {decision.classifier}=LABEL)"
+    return destination(decision) + f" (rule {decision.rule})" * bool(decision.rule)
 
 
 def _json(value: Any) -> str:

@@ -1,6 +1,7 @@
 """Why a decision went where it did, and why not elsewhere."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from turnout.engine.interpreter import evaluate
 from turnout.engine.phrases import MOST_NAMED, listed, phrase_leaf, phrase_reason, phrase_unmatched
 from turnout.engine.procedure import Step
 from turnout.engine.scope import Scope
-from turnout.engine.unknown import Unknown, Verdict
+from turnout.engine.unknown import Unknown, Verdict, joined
 from turnout.language import tree
 from turnout.language.model import Rule, RuleSet
 from turnout.language.tree import Const, Expr
@@ -43,16 +44,17 @@ def explain_decision(
     ruleset: RuleSet, node: str, steps: Sequence[Step], decision: Decision, scope: Scope
 ) -> Explanation:
     """`scope` holds the facts as the decision settled them."""
-    heading = f"{ruleset.name} {ruleset.version}   {node} -> {_destination(decision, ruleset)}"
+    heading = f"{ruleset.name} {ruleset.version}   {node} -> {destination(decision)}"
     narrator = _Narrator(ruleset, scope)
     lines = [] if decision.outcome is Outcome.STEP_LIMIT else narrator.lines(steps, decision)
     return Explanation(decision, heading.lstrip(), lines)
 
 
-def _destination(decision: Decision, ruleset: RuleSet) -> str:
+def destination(decision: Decision) -> str:
+    """Where the decision goes, or what stops it, in a few words."""
     match decision.outcome:
         case Outcome.STEP_LIMIT:
-            return f"step_limit: the run has taken {ruleset.max_steps} steps"
+            return "step_limit: the path has reached max_steps"
         case Outcome.INVALID_STATE:
             return f"invalid_state: {listed(map(phrase_reason, decision.problems))}"
         case Outcome.NEEDS_INPUT:
@@ -66,6 +68,10 @@ def _destination(decision: Decision, ruleset: RuleSet) -> str:
     return decision.node if decision.rule else f"{decision.node} (the default)"
 
 
+def _causes(unknown: Unknown) -> str:
+    return listed(sorted(map(phrase_reason, unknown.reasons())))
+
+
 class _Narrator:
     def __init__(self, ruleset: RuleSet, scope: Scope) -> None:
         self._ruleset = ruleset
@@ -75,6 +81,7 @@ class _Narrator:
         self._mentioned: set[str] = set()
         self._told: set[int] = set()
         self._is_nested = False
+        self._causes = cache(_causes)  # a great many rules may wait on one unknown fact
 
     def lines(self, steps: Sequence[Step], decision: Decision) -> list[Line]:
         lines, decided = [], False
@@ -84,13 +91,8 @@ class _Narrator:
             verdict = evaluate(step.condition, self._scope)
             decided = decided or (bool(step.node) and verdict is not False)
             lines.append(self._line(self._ruleset.rules[step.rank], step.condition, verdict))
-            if (
-                verdict is True
-                and not step.node
-                and decision.node
-                and step.id not in decision.fired
-            ):
-                lines[-1].reason += "; it adds nothing here"
+            if verdict is True and step.id not in decision.fired:
+                lines[-1].reason += self._hindrance(step, decision)
         self._is_nested = True
         for rule in self._queue:
             if rule.rank not in self._told:
@@ -100,12 +102,21 @@ class _Narrator:
                 )
         return lines
 
+    def _hindrance(self, step: Step, decision: Decision) -> str:
+        """Why a rule that holds did not fire, where the other lines do not say."""
+        if decision.node and not decision.classifier:
+            return "; it adds nothing here"
+        returned = (*step.output.values(), *(params for _, params in step.actions), step.payloads)
+        values = (value(self._scope) for value in returned if value)
+        unknowns = [value for value in values if isinstance(value, Unknown)]
+        return f"; what it returns is unknown: {self._causes(joined(unknowns))}" if unknowns else ""
+
     def _line(self, rule: Rule, condition: Expr, verdict: Verdict) -> Line:
         if verdict is not False:
             for expr in rule.expressions():
                 self._mention_facts(expr)
         if isinstance(verdict, Unknown):
-            return Line("unknown", rule.id, listed(sorted(map(phrase_reason, verdict.reasons()))))
+            return Line("unknown", rule.id, self._causes(verdict))
         return Line("yes" if verdict else "no", rule.id, self._why(condition, verdict))
 
     def _why(self, condition: Expr, verdict: bool) -> str:

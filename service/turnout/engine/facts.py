@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from turnout.engine.base import Assignment, Candidate, Engine, Link, Selector, Settler
 from turnout.engine.returned import plain_copy
 from turnout.engine.scope import Evaluator, Scope
-from turnout.engine.unknown import Unknown, Verdict
+from turnout.engine.unknown import Unknown, Verdict, joined
 from turnout.engine.values import Unusable
 from turnout.engine.work import OutOfWork, Work
 from turnout.language.model import Fact, Rule, Stratum
@@ -100,7 +100,7 @@ def _unless_doubted(value: Any, doubts: list[tuple[Unknown, Any]]) -> Any:
     if not doubts:
         return value
     unknown_value = [value] if isinstance(value, Unknown) else []
-    return Unknown(*(verdict for verdict, _ in doubts), *unknown_value)
+    return joined([*(verdict for verdict, _ in doubts), *unknown_value])
 
 
 class _AddedTo:

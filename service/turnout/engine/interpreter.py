@@ -19,6 +19,7 @@ from turnout.engine.unknown import (
     Unlabelled,
     Verdict,
     fold,
+    joined,
     negate,
     passed_on,
 )
@@ -243,7 +244,7 @@ class Frame(Struct):
 
 def _unknown_among(values: list[Any]) -> Unknown | None:
     unknowns = [value for value in values if type(value) is Unknown]
-    return Unknown(*unknowns) if unknowns else None
+    return joined(unknowns) if unknowns else None
 
 
 def _prefix(path: tree.Path, length: int) -> tree.Path:

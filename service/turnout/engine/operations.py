@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from datetime import timedelta
+from functools import reduce
 from math import fsum
 from typing import Any
 
@@ -11,6 +12,7 @@ from turnout.engine.values import LARGEST_NUMBER, Unusable, kind, readable, wron
 from turnout.engine.words import Words
 from turnout.engine.work import Work
 from turnout.language.tree import Kind
+from turnout.language.values import parse_datetime
 
 STRING, NUMBER, LIST, OBJECT = Kind.STRING, Kind.NUMBER, Kind.LIST, Kind.OBJECT
 DATETIME, DURATION = Kind.DATETIME, Kind.DURATION
@@ -62,6 +64,10 @@ def _contains(work: Work, item: Any, container: Any) -> bool:
 def _ordering(compare: Function) -> Function:
     def ordered(left: Any, right: Any) -> Any:
         kind(right, kind(left, *_ORDERED))
+        if type(left) is str and (start := parse_datetime(left)) and (end := parse_datetime(right)):
+            return compare(
+                start, end
+            )  # As text, different offsets would put them in a wrong order.
         return compare(left, right)
 
     return ordered
@@ -134,10 +140,15 @@ def _sum(items: Any) -> Any:
     return _computed(fsum if float in map(type, items) else sum, items)
 
 
-def _extreme(pick: Function) -> Function:
+def _extreme(pick: Function, compare: Function) -> Function:
+    beats = _ordering(compare)
+
     def checked(items: Any) -> Any:
-        if _alike(items, *_ORDERED) is None:
+        shared = _alike(items, *_ORDERED)
+        if shared is None:
             raise Unusable("a list with an element", "an empty list")
+        if shared is STRING:
+            return reduce(lambda best, item: item if beats(item, best) else best, items)
         return pick(items)
 
     return checked
@@ -191,8 +202,8 @@ FUNCTIONS: dict[str, Function] = {
     "round": _round,
     "len": _unary(len, STRING, LIST, OBJECT),
     "sum": _sum,
-    "min": _extreme(min),
-    "max": _extreme(max),
+    "min": _extreme(min, operator.lt),
+    "max": _extreme(max, operator.gt),
     "lower": _unary(str.lower, STRING),
     "upper": _unary(str.upper, STRING),
     "strip": _unary(str.strip, STRING),

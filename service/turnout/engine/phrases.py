@@ -15,7 +15,7 @@ from turnout.engine.values import Unusable, type_name
 from turnout.engine.work import OutOfWork, Work
 from turnout.language import tree
 from turnout.language.render import render
-from turnout.language.tree import Call, Const, Expr, Kind
+from turnout.language.tree import Call, Const, Expr
 
 MOST_NAMED = 6
 _LONGEST_VALUE = 60
@@ -31,6 +31,13 @@ _RELATIONS = {
     **dict.fromkeys(("endswith", "ends_with"), ("ends with", "does not end with")),
     "in": ("is in", "is not in"),
     "contains": ("contains", "does not contain"),
+    "does_not_contain": ("does not contain", "contains"),
+    "contains_all": ("contains all of", "lacks some of"),
+    "is_contained_by": ("is within", "is not within"),
+    "shares_at_least_one_element_with": ("has some of", "has none of"),
+    "shares_no_elements_with": ("has none of", "has some of"),
+    "shares_exactly_one_element_with": ("has exactly one of", "does not have exactly one of"),
+    "equal_to_case_insensitive": ("is, in any case,", "is not, in any case,"),
     "has_word": ("has a word of", "has no word of"),
 }
 
@@ -57,8 +64,12 @@ def _leaf(leaf: Expr, verdict: bool, frame: Frame) -> str:
             return f"{frame.locate(leaf)} is {_shown(verdict)}"
         case tree.IsNull(operand=operand):
             return f"{_named(operand, frame)} is {'absent' if verdict else 'present'}"
-        case Call(function="truth", args=(Expr(kind=Kind.LIST) as items,)):
-            return f"{_named(items, frame)} is {'not empty' if verdict else 'empty'}"
+        case Call(function="truth", args=(subject,)) if type(frame.value(subject)) is list:
+            return f"{_named(subject, frame)} is {'not empty' if verdict else 'empty'}"
+        case Call(function="truth", args=(subject,)):
+            return f"{_named(subject, frame)} is {_shown(verdict)}"
+        case tree.Operator(name="is_true" | "is_false" | "non_empty", subject=subject):
+            return f"{_named(subject, frame)} is {_shown(frame.value(subject))}"
         case Call(function="==" | "!=" as sign, args=(left, right)):
             return _equality(left, right, verdict == (sign == "=="), frame)
         case tree.Operator(name="equal_to", subject=left, value=Expr() as right):
@@ -108,7 +119,9 @@ def _is(expr: Expr, verdict: bool) -> str:
 
 
 def _named(expr: Expr, frame: Frame) -> str:
-    return _cut(render(expr) if type(expr) is tree.Get else frame.locate(expr), _LONGEST_EXPRESSION)
+    name = render(expr) if type(expr) is tree.Get else frame.locate(expr)
+    # An element of a list that the rule spells out goes by the loop's name for it.
+    return _cut(render(expr) if name.startswith("[") else name, _LONGEST_EXPRESSION)
 
 
 def _valued(expr: Expr, frame: Frame) -> str:
@@ -124,6 +137,8 @@ def _shown(value: Any) -> str:
         return "null"
     if type(value) is timedelta:
         return f"({value})"
+    if type(value) is list:
+        value = value[:_LONGEST_VALUE]
     try:
         return _cut(msgspec.json.encode(plain_copy(value, Work())).decode(), _LONGEST_VALUE)
     except (Unusable, OutOfWork, UnicodeEncodeError):

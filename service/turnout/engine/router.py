@@ -1,8 +1,7 @@
 """A rule set made ready to decide: the engine's public face."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,7 +20,8 @@ from turnout.engine.states import plain_state
 from turnout.engine.values import FOREIGN, Unusable, conform
 from turnout.errors import InvalidRequest
 from turnout.language import collector_paused, read
-from turnout.language.model import START, RuleSet
+from turnout.language.diagnostics import quote, suggest
+from turnout.language.model import END, START, RuleSet
 from turnout.language.tree import Kind
 
 EngineName = Literal["compiled", "interpreter", "durable"]
@@ -112,7 +112,7 @@ class Router:
     def _stop(self, node: str) -> _Stop:
         if stop := self._stops.get(node or START):
             return stop
-        if node == "END":
+        if node == END:
             raise InvalidRequest("a run that has reached `END` has nothing left to decide")
         raise InvalidRequest(_unknown("node", node, self._stops))
 
@@ -148,7 +148,7 @@ class Router:
             if classifier not in self._labels:
                 raise InvalidRequest(_unknown("classifier", classifier, self._labels))
             if label not in self._labels[classifier]:
-                known = self._labels[classifier] - {""}
+                known = sorted(self._labels[classifier] - {""})
                 raise InvalidRequest(_unknown(f"`{classifier}` label", label, known))
 
 
@@ -178,7 +178,5 @@ def _moment(now: datetime | str | None, node: str) -> datetime:
     return moment
 
 
-def _unknown(what: str, name: object, known: Any) -> str:
-    shown = str(name)[:80]
-    nearest = get_close_matches(shown, list(known), n=1)
-    return f"unknown {what} `{shown}`" + (f"; did you mean `{nearest[0]}`?" if nearest else "")
+def _unknown(what: str, name: object, known: Collection[str]) -> str:
+    return f"unknown {what} {quote(name)}; {suggest(str(name), known)}".removesuffix("; ")

@@ -18,9 +18,13 @@ INLINE: dict[tuple[str | Kind, ...], str] = {
     **{
         (sign, kind, kind): f"({{}} {sign} {{}})"
         for sign in ("==", "!=", "<", "<=", ">", ">=")
-        for kind in (STRING, NUMBER, *_TIMES)
+        for kind in (NUMBER, *_TIMES)
     },
-    **{(sign, Kind.BOOLEAN, Kind.BOOLEAN): f"({{}} {sign} {{}})" for sign in ("==", "!=")},
+    **{
+        (sign, kind, kind): f"({{}} {sign} {{}})"
+        for sign in ("==", "!=")
+        for kind in (STRING, Kind.BOOLEAN)
+    },
     **{
         (sign, NUMBER, NUMBER): f"(v if -LARGEST <= (v := {{}} {sign} {{}}) <= LARGEST else bail())"
         for sign in ("+", "-", "*", "/", "//", "%")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import Any
 
@@ -65,6 +65,11 @@ class Unknown:
         return found
 
 
+def joined(unknowns: Sequence[Unknown]) -> Unknown:
+    """One for all. A lone one stays itself, so that whoever has its reasons can reuse them."""
+    return unknowns[0] if len(unknowns) == 1 else Unknown(*unknowns)
+
+
 def passed_on(value: Any) -> Any:
     """A value for the caller. One that only masking hides is itself masked, and blocks nothing."""
     if type(value) is not Unknown:
@@ -84,7 +89,7 @@ def fold(verdicts: Iterable[Verdict], *, settled_by: bool) -> Verdict:
             return settled_by
         if isinstance(verdict, Unknown):
             unknowns.append(verdict)
-    return Unknown(*unknowns) if unknowns else not settled_by
+    return joined(unknowns) if unknowns else not settled_by
 
 
 def negate(verdict: Verdict) -> Verdict:

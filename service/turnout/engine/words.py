@@ -6,7 +6,13 @@ from collections.abc import Iterable
 
 from turnout.language.tree import Const
 
-_RUN_OF_LETTERS = re.compile(r"\w+")
+# Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words, so any place may part two.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uf900-\ufaff"
+    "\uff66-\uff9f\U00020000-\U0003ffff"
+)
+_RUN_OF_LETTERS = re.compile(rf"[^\W{_UNSPACED}]+")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 # Past this many, splitting the text once is cheaper than searching it for each.
 _MANY_PHRASES = 48
 
@@ -19,7 +25,7 @@ def fold(text: str) -> str:
 def tokens(text: str) -> set[str]:
     """The runs of letters and digits in the text, folded."""
     chunks = set(fold(text).split())
-    punctuated = " ".join([chunk for chunk in chunks if not chunk.isalnum()])
+    punctuated = " ".join([chunk for chunk in chunks if not (chunk.isalnum() and chunk.isascii())])
     return chunks.union(_RUN_OF_LETTERS.findall(punctuated))
 
 
@@ -29,7 +35,7 @@ class Words:
         self._anchors = [_anchor(phrase) for phrase in self._phrases]
 
     def anchors(self) -> set[str] | None:
-        """Tokens, one of which is in every text that matches. None if a phrase has no letters."""
+        """Tokens, one of which is in every text that matches. None if a phrase has no token."""
         return set(self._anchors) if all(self._anchors) else None
 
     def found_in(self, text: str) -> bool:
@@ -67,5 +73,9 @@ def _stands_alone(phrase: str, text: str) -> bool:
 
 
 def _in_word(character: str) -> bool:
+    if character.isascii():
+        return character.isalnum() or character == "_"
+    if _IS_UNSPACED.match(character):
+        return False
     # Many scripts write vowels as combining marks, which `isalnum` leaves out.
-    return character.isalnum() or character == "_" or unicodedata.category(character)[0] == "M"
+    return character.isalnum() or unicodedata.category(character)[0] == "M"
