@@ -252,3 +252,26 @@ def test_a_thousand_reloads_under_load_fail_no_decision_and_keep_memory_flat(fol
     assert cap_of(service) == 1000
     # A version that stayed would hold hundreds of blocks. This test's own notes hold a few.
     assert (blocks[1] - blocks[0]) / 700 < 20
+
+
+def test_a_rollback_does_not_wait_for_another_rule_sets_proof(folder, service, monkeypatch):
+    proving, proved = threading.Event(), threading.Event()
+
+    def slow_proof(_):
+        proving.set()
+        proved.wait()
+        return []
+
+    folder.write("1.1.0.yaml", capped(200))
+    eventually(lambda: cap_of(service) == 200)
+    monkeypatch.setattr(service.rules.gates, "_prove", slow_proof)
+    invariant = "invariants: [{id: big, at: START, when: amount > 9, never: approve}]"
+    try:
+        folder.write("1.0.0.yaml", capped(1, invariant), name="other")
+        eventually(proving.is_set)
+        folder.write("1.0.0.yaml", capped(2), name="other")
+        folder.write("release.yaml", "live: 1.0.0")
+        eventually(lambda: cap_of(service) == 100)
+    finally:
+        proved.set()
+    eventually(lambda: "other" in names(service) and cap_of(service, ruleset="other") == 2)

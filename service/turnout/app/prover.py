@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+import threading
 from importlib.util import find_spec
 
 from turnout.analysis import check_invariants
@@ -13,6 +14,8 @@ PATIENCE_SECONDS = 120
 
 # Digests with nothing against them. A program that embeds many services proves each once.
 _proved: set[str] = set()
+# One deployment may change many rule sets, and each proof is a process.
+_provers = threading.Semaphore(2)
 
 
 def prove(ruleset: RuleSet) -> list[Diagnostic]:
@@ -22,13 +25,14 @@ def prove(ruleset: RuleSet) -> list[Diagnostic]:
     if ruleset.digest in _proved:
         return []
     try:
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", __name__],
-            input=pickle.dumps(ruleset),
-            stdout=subprocess.PIPE,
-            timeout=PATIENCE_SECONDS,
-            check=True,
-        )
+        with _provers:
+            child = subprocess.run(
+                [sys.executable, "-P", "-m", __name__],
+                input=pickle.dumps(ruleset),
+                stdout=subprocess.PIPE,
+                timeout=PATIENCE_SECONDS,
+                check=True,
+            )
     except subprocess.TimeoutExpired:
         raise SetupError(f"the invariants were not proved within {PATIENCE_SECONDS} s") from None
     except (OSError, subprocess.CalledProcessError) as error:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 
 from turnout.app.observer import Observer
 from turnout.app.prover import prove
@@ -18,6 +19,8 @@ from turnout.logs import log
 from turnout.traces import Masker, Recorder, RulesRecord, Store
 
 RETRY_SECONDS = 2.0
+# Reloads take turns, but one that compiles or proves for longer holds up no other rule set's.
+TURN_SECONDS = 0.1
 CLOSE_SECONDS = 5.0  # a long compile or proof is not waited out
 
 
@@ -44,6 +47,12 @@ class StoredVersions:
     def fetch(self, name: str, digest: str) -> tuple[str, bytes] | None:
         record = self._recorder.archived(name, digest)
         return (record.version, record.source.encode()) if record else None
+
+
+def _started(work: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=work, args=arguments, name="turnout-reload", daemon=True)
+    thread.start()
+    return thread
 
 
 class Rules:
@@ -94,20 +103,24 @@ class Rules:
             self._watcher.close()
 
     def _follow(self, watcher: Watcher) -> None:
-        self._thread = threading.Thread(
-            target=self._keep_up, args=(watcher,), name="turnout-reload", daemon=True
-        )
-        self._thread.start()
+        self._thread = _started(self._keep_up, watcher)
 
     def _keep_up(self, watcher: Watcher) -> None:
+        waiting: dict[str, Files] = {}
+        running: dict[str, threading.Thread] = {}
         retry_at = 0.0
         while not watcher.stopped.is_set():
-            for name, files in watcher.changes(self._loader.seen):
-                self.reload(name, files)
+            waiting.update(watcher.changes(self._loader.seen))
+            running = {name: thread for name, thread in running.items() if thread.is_alive()}
             if time.monotonic() >= retry_at:
-                for name, files in list(self._loader.unfinished.items()):
-                    self.reload(name, files)
+                for name in self._loader.unfinished.copy().keys() - running.keys():
+                    waiting.setdefault(name, self._loader.unfinished[name])
                 retry_at = time.monotonic() + RETRY_SECONDS
+            for name in [name for name in waiting if name not in running]:
+                running[name] = _started(self.reload, name, waiting.pop(name))
+                running[name].join(TURN_SECONDS)
+        for thread in running.values():
+            thread.join()
 
     def _announce(self, name: str) -> None:
         shelf = self.catalog.shelves.get(name)

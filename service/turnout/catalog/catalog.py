@@ -1,5 +1,6 @@
 """Every rule set that is served, and the way from a request's name and version to its rules."""
 
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Generic, NoReturn
@@ -22,18 +23,17 @@ class Catalog(Generic[R]):
         self.archive = archive
         # Replaced, never changed: whoever holds it sees the rules of one moment.
         self.shelves: Shelves[R] = {}
+        self._swapping = threading.Lock()
 
     def swap(self, name: str, shelf: Shelf[R] | None) -> None:
         """Serve a new shelf, or none. Runs in flight go on with the versions that it drops."""
-        shelves = dict(self.shelves)
-        previous = shelves.pop(name, None)
-        if shelf is not None:
-            shelves[name] = shelf
-        kept = shelf.pins if shelf else {}
+        previous, kept = self.shelves.get(name), shelf.pins if shelf else {}
         for router in previous.versions.values() if previous else ():
             if router.ruleset.digest not in kept:
                 self.archive.retire(router)
-        self.shelves = shelves
+        with self._swapping:
+            others = {other: each for other, each in self.shelves.items() if other != name}
+            self.shelves = others if shelf is None else others | {name: shelf}
 
     def find(self, name: str, version: str = "", *, wait: bool = True) -> R:
         """A version to look at, even a revoked one. No version means the live one."""

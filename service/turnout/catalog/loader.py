@@ -20,7 +20,7 @@ _TOLERATED_AT_START = {CANNOT_VERIFY, NO_RELEASE}
 
 
 class Loader(Generic[R]):
-    """Used from one thread at a time."""
+    """Rule sets may load side by side, but each on one thread at a time."""
 
     def __init__(self, root: Path, catalog: Catalog[R], gates: Gates[R]) -> None:
         self.seen: dict[str, Fingerprint] = {}
