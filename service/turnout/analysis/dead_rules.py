@@ -16,8 +16,8 @@ from turnout.language.diagnostics import quote
 from turnout.language.model import Rule
 from turnout.language.tree import Const
 
-# For each rule, how many that it overlaps to name: fewer at a fork where there could be hundreds.
-_MOST_OVERLAPS = 3
+_MOST_OVERLAPS = 3  # to name for one rule
+# A fork with more rules can have hundreds of overlaps, so each gets one witness, as it comes.
 _CROWDED = 50
 
 
@@ -111,6 +111,7 @@ class DeadRules:
             return  # A rule that always holds is there to take what the others leave.
         inquiry, ruleset = self._inquiry, self._inquiry.ruleset
         contest = next(each for each, _ in self._contests[rule.id] if each.node == node)
+        is_crowded = len(contest.rules) > _CROWDED
         named: list[Rule] = []
 
         def rival(request: Request) -> Rule | None:
@@ -121,14 +122,14 @@ class DeadRules:
                 return None
             return winner if ending_of(winner, ruleset) != ending_of(rule, ruleset) else None
 
-        while len(named) < (1 if len(contest.rules) > _CROWDED else _MOST_OVERLAPS):
+        while len(named) < (1 if is_crowded else _MOST_OVERLAPS):
             answer = inquiry.ask(node, partial(_loses_by_order, rule, named), rival)
             if isinstance(answer, Undecided) and not named:
                 whether = f"rule {quote(rule.id)} overlaps another"
                 yield inquiry.undecided(rule.location, whether, answer)
             if not isinstance(answer, Witness):
                 return
-            request = answer.plainest()
+            request = answer.request if is_crowded else answer.plainest()
             winner = rival(request)
             assert winner is not None
             named.append(winner)
