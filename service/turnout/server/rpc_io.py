@@ -22,8 +22,8 @@ _REQUESTS_FIELD = router_pb2.DecideBatchRequest.REQUESTS_FIELD_NUMBER
 _READERS = 4
 _READ_SECONDS = 1.0
 # A queued call reaches its handler within this many turns of the loop after the call before it.
-_TURNS_TO_SHOW = 3
-_GATHER_SECONDS = 0.005
+_TURNS_TO_SHOW = 6
+_GATHER_SECONDS = 0.01
 
 
 class Intake:
