@@ -5,7 +5,7 @@ BIN := $(abspath $(VENV))/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 export PATH := $(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo serve test lint format proto drill bench clean
+.PHONY: demo serve test lint format proto pins drill bench clean
 
 demo: $(VENV)/.runtime
 	$(BIN)/turnout demo
@@ -29,6 +29,11 @@ format: $(VENV)/.dev
 
 proto: $(VENV)/.dev
 	proto/generate
+
+pins: $(VENV)/.dev
+	{ echo '# The versions that `make` installs. `make pins` refreshes them.'; \
+	  $(BIN)/uv pip compile pyproject.toml --extra dev --extra bench --universal --python-version 3.11 \
+	    --quiet --no-header --no-annotate; } >constraints.txt
 
 drill: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.drill $(ARGS)

@@ -65,7 +65,7 @@ class _BoundedHeaders(HttpToolsProtocol):
 
     _header_bytes: int | None = 0  # None while a body is read
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         if self._header_bytes is not None:
             self._header_bytes += len(data)
         super().data_received(data)
