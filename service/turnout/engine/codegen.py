@@ -14,7 +14,7 @@ from turnout.engine.scope import Evaluator, Scope
 from turnout.engine.unknown import Unknown
 from turnout.engine.values import LARGEST_NUMBER, conform, lookup
 from turnout.engine.work import Work
-from turnout.engine.writer import Writer
+from turnout.engine.writer import Kept, Writer
 from turnout.language.tree import Expr
 
 _MODULE = """\
@@ -38,6 +38,7 @@ _BUILTINS = (Exception, bool, dict, enumerate, float, int, len, list, map, str, 
 _GLOBALS: dict[str, Any] = {
     "__builtins__": {},
     **{used.__name__: used for used in (*_BUILTINS, Unknown, Work, conform, lookup)},
+    "ALWAYS_VALID": frozenset({bool, dict, int, list, str}),
     "LARGEST": LARGEST_NUMBER,
     "bail": _bail,
     "get": dict.get,
@@ -52,7 +53,7 @@ def compile_expression(expr: Expr) -> Evaluator:
 
 def compile_assignments(facts: Sequence[Assignment], in_general: list[Settler]) -> list[Settler]:
     """One function that settles the facts in turn, with no call for each."""
-    writer = Writer()
+    writer = Writer(kept := Kept())
     starts = writer.constant({fact.name: fact.start for fact in facts})
     lines = ["facts, causes = scope.facts, scope.causes", f"facts |= {starts}"]
     for fact in facts:
@@ -61,7 +62,8 @@ def compile_assignments(facts: Sequence[Assignment], in_general: list[Settler]) 
             test = f"{'elif' if number else 'if'} {writer.write(rule.condition)}"
             cause = writer.constant([rule])
             lines.append(f"{test}: facts[{name}] = {writer.write(value)}; causes[{name}] = {cause}")
-        writer.known_facts.add(fact.name)
+        kept.facts.add(fact.name)
+    lines.insert(0, " = ".join([*kept.reads.values(), "None"]))
 
     def settle_each(scope: Scope) -> None:
         for settle in in_general:

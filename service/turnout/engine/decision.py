@@ -30,12 +30,12 @@ class Branch(Struct):
     payload: dict[str, Any]
 
 
-class Action(Struct):
+class Action(Struct, gc=False):
     name: str
     params: dict[str, Any]
 
 
-class Decision(Struct):
+class Decision(Struct, gc=False):
     """Every value in it is plain JSON. The service fills in `decision_id` and `run_id`."""
 
     outcome: Outcome

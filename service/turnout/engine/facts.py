@@ -8,7 +8,7 @@ from uuid import uuid4
 import msgspec
 from msgspec.structs import replace
 
-from turnout.engine.base import Assignment, Candidate, Engine, Link, Selector, Settler
+from turnout.engine.base import RANK, Assignment, Candidate, Engine, Link, Selector, Settler
 from turnout.engine.returned import plain_copy
 from turnout.engine.scope import Evaluator, Scope
 from turnout.engine.unknown import Unknown, Verdict, joined
@@ -230,13 +230,12 @@ def _fact_reads(expr: Expr) -> Iterator[str]:
                 pending += current.children()
 
 
-def with_causes(rules: Sequence[Candidate], scope: Scope) -> list[str]:
+def with_causes(rules: Iterable[Candidate], scope: Scope) -> list[str]:
     """The ids of these rules and of every fact rule that they rest on, by rank."""
-    ids = {rule.rank: rule.id for rule in rules}
-    keys = [key for rule in rules for key in rule.reads]
-    follow_once = scope.causes.copy().pop
-    for key in keys:
-        for cause in follow_once(key, ()):
-            ids[cause.rank] = cause.id
-            keys += cause.reads
-    return list(map(ids.__getitem__, sorted(ids)))
+    found, follow_once = list(rules), scope.causes.copy().pop
+    for rule in found:
+        for key in rule.reads:
+            found += follow_once(key, ())
+    found.sort(key=RANK)
+    last = None  # a rule that several others rest on was found once for each
+    return [last := rule.id for rule in found if rule.id != last]

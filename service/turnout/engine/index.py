@@ -16,12 +16,12 @@ from turnout.engine.base import RANK, C, Candidate, Selector
 from turnout.engine.guards import Demands, Family, Test, alternatives, is_only_bounds
 from turnout.engine.keys import key_reader
 from turnout.engine.scope import Evaluator, Scope
-from turnout.language.tree import Expr
+from turnout.language.tree import Const, Expr, Path, State
 
 # How many rule tests a look-up must be expected to save, to be worth its own cost.
 _BREAK_EVEN = dict.fromkeys(Test, 2) | {
-    Test.MEMBER: 4,
-    Test.CONTAINS: 4,
+    Test.MEMBER: 8,
+    Test.CONTAINS: 12,
     Test.PATTERN: 6,
     Test.WORD: 12,
 }
@@ -29,6 +29,9 @@ _BREAK_EVEN = dict.fromkeys(Test, 2) | {
 _MOST_SLOTS_PER_RULE = 32
 
 _EXACT_TYPES = {Test.TEXT: str, Test.FLAG: bool}
+
+# The rules themselves, or what narrows them further. A leaf is no function, which saves a call.
+_Branch = tuple[Candidate, ...] | Selector[Any]
 
 
 class _Entry(Struct):
@@ -49,7 +52,8 @@ def build_index(
         for demands in alternatives(rule.condition):
             is_final = first_match and len(demands) == 1 and is_only_bounds(rule.condition)
             entries.append(_Entry(rule, demands, is_final))
-    return _Builder(read).selector(entries)
+    root = _Builder(read).branch(entries)
+    return root if callable(root) else lambda _: root
 
 
 class _Builder:
@@ -57,7 +61,7 @@ class _Builder:
         self._read = read
         self._readers: dict[Expr, Evaluator] = {}
 
-    def selector(self, entries: list[_Entry]) -> Selector[Any]:
+    def branch(self, entries: list[_Entry]) -> _Branch:
         """Files each entry under the family of its own that tells the most entries apart."""
         by_family: dict[Family, list[_Entry]] = defaultdict(list)
         if len(entries) > min(_BREAK_EVEN.values()):
@@ -83,26 +87,43 @@ class _Builder:
         if partition is None:
             return lambda _: everything
         buckets, edges = partition
-        table = {key: self.selector(_without(family, group)) for key, group in buckets.items()}
+        table: dict[Any, Any] = {
+            key: self.branch(_without(family, group)) for key, group in buckets.items()
+        }
 
         if test in _EXACT_TYPES:
-            expected = _EXACT_TYPES[test]
+            expected, name = _EXACT_TYPES[test], _top_level_key(subject)
 
             def by_value(scope: Scope) -> Sequence[Candidate]:
-                value = read(scope)
-                return table.get(value, _nothing)(scope) if type(value) is expected else everything
+                value = scope.state.get(name) if name else read(scope)
+                if type(value) is not expected:
+                    return everything
+                found = table.get(value, ())
+                return found if type(found) is tuple else found(scope)  # type: ignore[no-any-return]
 
             return by_value
 
-        keys_of = key_reader(test, list(table), edges)
+        keys_of, known = key_reader(test, list(table), edges), table.keys()
 
         def by_keys(scope: Scope) -> Sequence[Candidate]:
             keys = keys_of(read(scope))
             if keys is None:
                 return everything
-            return _merged([table[key](scope) for key in keys if key in table])
+            parts = []
+            for key in known & keys:
+                found = table[key]
+                parts.append(found if type(found) is tuple else found(scope))
+            return _merged(parts)
 
         return by_keys
+
+
+def _top_level_key(subject: Expr) -> str:
+    """The state's key, if the subject is just that and any value of the right type will do."""
+    match subject:
+        case Path(base=State(), steps=(Const(value=str(key)),), default=None, options=None):
+            return key
+    return ""
 
 
 def _partition(
@@ -150,17 +171,13 @@ def _without(family: Family, entries: list[_Entry]) -> list[_Entry]:
     ]
 
 
-def _rules(entries: Iterable[_Entry]) -> Sequence[Candidate]:
+def _rules(entries: Iterable[_Entry]) -> tuple[Candidate, ...]:
     return tuple(dict.fromkeys(entry.rule for entry in entries))
 
 
-def _nothing(_: Scope) -> Sequence[Candidate]:
-    return ()
-
-
-def _union(lookups: list[Selector[Any]], rest: Sequence[Candidate]) -> Selector[Any]:
+def _union(lookups: list[Selector[Any]], rest: tuple[Candidate, ...]) -> _Branch:
     if not lookups:
-        return lambda _: rest
+        return rest
     if len(lookups) > 1:
         return lambda scope: _merged([rest, *[lookup(scope) for lookup in lookups]])
     (lookup,) = lookups

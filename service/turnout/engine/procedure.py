@@ -4,7 +4,7 @@ from bisect import insort
 from collections.abc import Iterable
 from typing import Any
 
-from turnout.engine.base import RANK, Candidate, Engine, Settler
+from turnout.engine.base import Candidate, Engine, Settler
 from turnout.engine.decision import Action, Branch, Decision, Outcome, Problem
 from turnout.engine.facts import cause_keys, with_causes
 from turnout.engine.interpreter import CountedLoop
@@ -25,7 +25,7 @@ class Step(Candidate, eq=False):
     payloads: Evaluator | None = None
     output: dict[str, Evaluator] = {}
     actions: tuple[tuple[str, Evaluator], ...] = ()
-    only_routes: bool = False  # to one node, with no effects and on no facts
+    only_routes: bool = False  # to one node, with no effects
 
 
 def condition_of(rule: Rule) -> Expr:
@@ -46,19 +46,18 @@ def prepare(rule: Rule, ruleset: RuleSet, engine: Engine) -> Step:
     node = rule.route[0] if rule.route else ""
     if rule.fans_out and node != END:
         node = ruleset.nodes[node].default
-    reads = cause_keys(rule) if ruleset.facts else ()
     return Step(
         rule.id,
         rule.rank,
         condition,
         engine.evaluator(condition),
-        reads,
+        cause_keys(rule) if ruleset.facts else (),
         node,
         rule.route if rule.fans_out else (),
         payloads,
         {key: returning(expr, engine) for key, expr in output.items()},
         tuple((call.name, returning(as_object(call.params), engine)) for call in rule.actions),
-        only_routes=not (rule.fans_out or output or rule.actions or reads),
+        only_routes=not (rule.fans_out or output or rule.actions),
     )
 
 
@@ -72,6 +71,7 @@ class Fork:
         engine: Engine,
     ) -> None:
         self._ruleset = ruleset
+        self._version, self._digest = ruleset.version, ruleset.digest
         self._settlers = settlers
         self.steps = list(steps)
         routes = [step for step in self.steps if step.node]
@@ -84,32 +84,31 @@ class Fork:
     def decide(self, scope: Scope) -> Decision:
         for settle in self._settlers:
             settle(scope)
-        ruleset = self._ruleset
+        adding = []
+        if self._effects:
+            for step in self._effects(scope):
+                if (verdict := step.test(scope)) is not False:
+                    adding.append((step.rank, step, verdict))
         for step in self._routes(scope):
-            verdict = step.test(scope)
-            if verdict is not False:
-                if verdict is True and step.only_routes and self._effects is None:
-                    return Decision(
-                        ROUTED, ruleset.version, ruleset.digest, step.node, step.id, [step.id]
-                    )
-                return self._conclude(step, verdict, scope)
-        if self._effects is None:
-            return Decision(ROUTED, ruleset.version, ruleset.digest, self._default.node)
-        return self._conclude(self._default, True, scope)
+            if (verdict := step.test(scope)) is False:
+                continue
+            if verdict is True and step.only_routes and not adding:
+                fired = with_causes([step], scope) if step.reads else [step.id]
+                return Decision(ROUTED, self._version, self._digest, step.node, step.id, fired)
+            insort(adding, (step.rank, step, verdict))
+            return self._conclude(step, verdict, adding, scope)
+        if adding:
+            return self._conclude(self._default, True, adding, scope)
+        return Decision(ROUTED, self._version, self._digest, self._default.node)
 
-    def _conclude(self, decider: Step, verdict: Verdict, scope: Scope) -> Decision:
+    def _conclude(
+        self, decider: Step, verdict: Verdict, steps: list[tuple[int, Step, Verdict]], scope: Scope
+    ) -> Decision:
         """Merges, by rank, what the deciding rule and the rules that only add effects give."""
-        steps = [*self._effects(scope)] if self._effects else []
-        if decider.id:
-            insort(steps, decider, key=RANK)
-        ruleset = self._ruleset
-        decision = Decision(ROUTED, ruleset.version, ruleset.digest, decider.node, decider.id)
+        decision = Decision(ROUTED, self._version, self._digest, decider.node, decider.id)
         output, fired = decision.output, []
         produced: list[Any] = []  # Anything unknown in here blocks the decision.
-        for step in steps:
-            holds = verdict if step is decider else step.test(scope)
-            if holds is False:
-                continue
+        for _, step, holds in steps:
             if not (step.actions or step.node) and step.output.keys() <= output.keys():
                 continue  # Higher rules have set all that it would, so its verdict does not matter.
             if holds is not True:
@@ -125,7 +124,7 @@ class Fork:
         payloads = decider.payloads(scope) if decider.payloads and verdict is True else [{}]
         produced += (payloads, *output.values())
         if Unknown in map(type, produced):
-            return blocked(ruleset, Unknown(*[x for x in produced if type(x) is Unknown]))
+            return blocked(self._ruleset, Unknown(*[x for x in produced if type(x) is Unknown]))
         if decider.branches:
             decision.outcome = Outcome.FAN_OUT
             decision.branches = [Branch(n, dict(p)) for p in payloads for n in decider.branches]

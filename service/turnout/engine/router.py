@@ -37,7 +37,6 @@ _NO_LABELS: Mapping[str, str] = {}
 class _Stop(Struct):
     fork: Fork
     reads: Reads
-    needs_only_state: bool
 
 
 class Router:
@@ -49,6 +48,13 @@ class Router:
         self.ruleset = ruleset
         with collector_paused():
             self._stops = _stops(ruleset, ENGINES[engine]())
+        # Where the state is all that the rules read, a request has nothing else to check.
+        self._by_state = {
+            node: stop.fork.decide
+            for node, stop in self._stops.items()
+            if not (stop.reads.path or stop.reads.clock)
+        }
+        self._classifiers = ruleset.classifiers
         self._labels = {
             name: {"", *(label.name for label in classifier.labels)}
             for name, classifier in ruleset.classifiers.items()
@@ -72,12 +78,12 @@ class Router:
             explanation = self.explain(state, node, path, labels, now)
             explanation.decision.explanation = str(explanation)
             return explanation.decision
+        if type(state) is dict and not (path or labels) and (decide := self._by_state.get(node)):
+            decision = decide(Scope(state, (), _NO_LABELS, None, self._classifiers))
+            if not decision.problems:
+                return decision
         stop = self._stops.get(node) or self._stop(node)
-        if type(state) is dict and stop.needs_only_state and not (path or labels):
-            scope = Scope(state, (), _NO_LABELS, None, self.ruleset.classifiers)
-        else:
-            scope = self._scope(stop, state, node, path, labels, now)
-        return self._decide(stop, scope)
+        return self._decide(stop, self._scope(stop, state, node, path, labels, now))
 
     def explain(
         self,
@@ -140,7 +146,7 @@ class Router:
             path or (),
             labels or _NO_LABELS,
             _moment(now, node) if stop.reads.clock else None,
-            self.ruleset.classifiers,
+            self._classifiers,
         )
 
     def _check_labels(self, labels: Mapping[str, str]) -> None:
@@ -159,7 +165,7 @@ def _stops(ruleset: RuleSet, engine: Engine) -> dict[str, _Stop]:
     for node, reads in reads_by_node(ruleset).items():
         here = [steps[rule.rank] for rule in ruleset.rules_at[node]]
         fork = Fork(ruleset, node, here, chaining.settlers(reads.strata), engine)
-        stops[node] = _Stop(fork, reads, needs_only_state=not (reads.path or reads.clock))
+        stops[node] = _Stop(fork, reads)
     return stops
 
 

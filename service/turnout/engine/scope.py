@@ -9,7 +9,7 @@ from msgspec import Struct
 from turnout.language.model import Classifier
 
 
-class Scope(Struct):
+class Scope(Struct, gc=False):
     state: dict[str, Any]
     path: Sequence[str]
     labels: Mapping[str, str]

@@ -11,6 +11,7 @@ CHECKS = {
     Kind.BOOLEAN: "(v if type(v := {}) is bool else bail())",
     LIST: "(v if type(v := {}) is list else bail())",
     Kind.OBJECT: "(v if type(v := {}) is dict else bail())",
+    Kind.ANY: "(v if type(v := {}) in ALWAYS_VALID or type(v) is float and v - v == 0 else bail())",
 }
 
 # Calls that Python's own operators compute exactly, once the kinds of the arguments are known.

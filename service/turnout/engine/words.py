@@ -13,6 +13,7 @@ _UNSPACED = (
 )
 _RUN_OF_LETTERS = re.compile(rf"[^\W{_UNSPACED}]+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_ASCII_BREAKS = {code: " " for code in range(128) if not _RUN_OF_LETTERS.match(chr(code))}
 # Past this many, splitting the text once is cheaper than searching it for each.
 _MANY_PHRASES = 48
 
@@ -22,11 +23,14 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", text.casefold())
 
 
-def tokens(text: str) -> set[str]:
-    """The runs of letters and digits in the text, folded."""
-    chunks = set(fold(text).split())
+def tokens(text: str) -> list[str]:
+    """At least every run of letters and digits in the text, folded. A regex alone is far slower."""
+    folded = fold(text)
+    if folded.isascii():
+        return folded.translate(_ASCII_BREAKS).split()
+    chunks = folded.split()
     punctuated = " ".join([chunk for chunk in chunks if not (chunk.isalnum() and chunk.isascii())])
-    return chunks.union(_RUN_OF_LETTERS.findall(punctuated))
+    return chunks + _RUN_OF_LETTERS.findall(punctuated)
 
 
 class Words:
@@ -40,7 +44,7 @@ class Words:
 
     def found_in(self, text: str) -> bool:
         folded, single_spaced = fold(text), ""
-        searched = tokens(text) | {""} if len(self._phrases) > _MANY_PHRASES else folded
+        searched = {"", *tokens(text)} if len(self._phrases) > _MANY_PHRASES else folded
         for phrase, anchor in zip(self._phrases, self._anchors, strict=True):
             if anchor in searched:
                 if " " in phrase and not single_spaced:

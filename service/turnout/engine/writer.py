@@ -8,6 +8,8 @@ from functools import partial
 from textwrap import indent
 from typing import Any
 
+from msgspec import Struct
+
 from turnout.engine.interpreter import CountedLoop
 from turnout.engine.operations import DEEP_FUNCTIONS, FUNCTIONS
 from turnout.engine.operators import apply_operator, reads_null_as_text, tolerance_band
@@ -27,11 +29,19 @@ from turnout.language.tree import Const, Expr, Kind
 STRING, NUMBER, LIST = Kind.STRING, Kind.NUMBER, Kind.LIST
 
 
+class Kept(Struct):
+    """What a function that settles many facts keeps at hand. A helper function cannot see it."""
+
+    facts: set[str] = set()  # which it has put in `facts`
+    reads: dict[str, str] = {}  # by its code, the variable that holds a read once it is made
+
+
 class Writer:
-    def __init__(self) -> None:
+    def __init__(self, kept: Kept | None = None) -> None:
+        self._kept = kept
         self.constants: list[Any] = []
         self.helpers: list[str] = []
-        self.known_facts: set[str] = set()  # which the code around has put in `facts`
+        self._names: dict[str | bool, str] = {}
         self._loops: tuple[tree.Loop, ...] = ()
         self._locals: dict[str, str] = {}
 
@@ -40,8 +50,12 @@ class Writer:
         return code
 
     def constant(self, value: Any) -> str:
+        name = f"c{len(self.constants)}"
+        # Every call copies all the constants, so keys and flags that recur are named once.
+        if type(value) in (str, bool) and (first := self._names.setdefault(value, name)) != name:
+            return first
         self.constants.append(value)
-        return f"c{len(self.constants) - 1}"
+        return name
 
     # Paths
 
@@ -54,7 +68,11 @@ class Writer:
                 code = f"state[{self.write(step)}]"
             else:
                 code = f"{'get' if step.kind is STRING else 'lookup'}({code}, {self.write(step)})"
-        return self._checked(code, path.kind, path.options)
+        code = self._checked(code, path.kind, path.options)
+        if self._kept is None:
+            return code
+        held = self._kept.reads.setdefault(code, f"r{len(self._kept.reads)}")
+        return f"({held} if {held} is not None else ({held} := {code}))"
 
     def _optional(self, path: tree.Path, otherwise: str) -> str:
         code = self.write(path.base)
@@ -84,7 +102,7 @@ class Writer:
         return f"({self.write(operand)} is None)"
 
     def fact(self, fact: tree.FactRef) -> str:
-        if fact.name in self.known_facts and not self._loops:
+        if self._kept and fact.name in self._kept.facts:
             return f"facts[{self.constant(fact.name)}]"
         read = f"scope.facts[{self.constant(fact.name)}]"
         return f"(v if type(v := {read}) is not Unknown else bail())"
@@ -191,6 +209,7 @@ class Writer:
     def _loop(self, comprehension: tree.Comprehension, before: str, each: str, after: str) -> str:
         """A helper function with plain `for` statements, which outrun a generator."""
         outer_loops, outer_locals = self._loops, self._locals
+        kept, self._kept = self._kept, None
         arguments = ", ".join(["scope", "state", "work", *outer_locals.values()])
         parts = tree.walk(comprehension)
         nests = sum(len(part.loops) for part in parts if isinstance(part, tree.Comprehension)) > 1
@@ -210,7 +229,7 @@ class Writer:
         lines.append(
             "    " * len(comprehension.loops) + each.format(self.write(comprehension.element))
         )
-        self._loops, self._locals = outer_loops, outer_locals
+        self._loops, self._locals, self._kept = outer_loops, outer_locals, kept
         call = f"loop{len(self.helpers)}({arguments})"
         body = indent("\n".join([before, *lines, after]), "    ")
         self.helpers.append(indent(f"def {call}:\n{body}\n", "    "))
