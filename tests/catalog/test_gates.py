@@ -86,6 +86,7 @@ def test_without_z3_a_rule_set_with_invariants_is_refused_and_the_others_serve(
 ):
     for name in [name for name in sys.modules if name.startswith("turnout.analysis.")]:
         monkeypatch.delitem(sys.modules, name)
+    monkeypatch.delattr("turnout.analysis.verification", raising=False)
     monkeypatch.setitem(sys.modules, "z3", None)
     folder.write("1.0.0.yaml", capped(50))
     folder.write("1.1.0.yaml", capped(100, INVARIANT))

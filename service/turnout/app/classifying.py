@@ -14,7 +14,7 @@ from turnout.app.rules import Version
 from turnout.catalog.catalog import Catalog, WouldBlock
 from turnout.classify import Classifiers
 from turnout.errors import InvalidRequest
-from turnout.language.diagnostics import quote, suggest
+from turnout.language.diagnostics import unknown_name
 from turnout.traces import ClassificationRecord, Recorder, new_id
 
 # A `timeout` status has to be traced and sent before the caller's own deadline passes.
@@ -63,8 +63,7 @@ class Classifying:
             version = await asyncio.to_thread(self._catalog.serving, *wanted, True)
         ruleset, name = version.ruleset, request.classifier
         if name not in ruleset.classifiers:
-            hint = suggest(name, ruleset.classifiers)
-            raise InvalidRequest(f"unknown classifier {quote(name)}; {hint}".rstrip("; "))
+            raise InvalidRequest(unknown_name("classifier", name, ruleset.classifiers))
 
         found = await self.classifiers.classify(
             ruleset.classifiers[name],

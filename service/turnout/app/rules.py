@@ -15,6 +15,7 @@ from turnout.catalog.loader import Loader
 from turnout.catalog.watcher import Watcher
 from turnout.engine import Router
 from turnout.language import RuleSet
+from turnout.language.diagnostics import with_hint
 from turnout.logs import log
 from turnout.traces import Masker, Recorder, RulesRecord, Store
 
@@ -129,7 +130,7 @@ class Rules:
             return
         for error in shelf.errors:
             at = f"{error.file}:{error.line}:{error.column}"
-            reason = f"{error.message}; {error.hint}" if error.hint else error.message
+            reason = with_hint(error.message, error.hint)
             log.error("rules refused", ruleset=name, at=at, code=error.code, reason=reason)
         if shelf.live:
             live = shelf.live.ruleset

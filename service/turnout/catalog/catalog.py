@@ -9,7 +9,7 @@ from turnout.catalog.archive import Archive
 from turnout.catalog.labels import DIGEST_PREFIX
 from turnout.catalog.shelf import R, Shelf
 from turnout.errors import NotFound
-from turnout.language.diagnostics import quote, suggest
+from turnout.language.diagnostics import quote, suggest, unknown_name, with_hint
 
 Shelves = Mapping[str, Shelf[R]]
 
@@ -64,7 +64,7 @@ class Catalog(Generic[R]):
 
 def _refuse(shelves: Shelves[R], name: str, version: str) -> NoReturn:
     if name not in shelves:
-        raise _not_found(f"unknown rule set {quote(name)}", suggest(name, shelves))
+        raise NotFound(unknown_name("rule set", name, shelves))
     shelf = shelves[name]
     if not version:
         raise NotFound(f"rule set {quote(name)} has no live version: {shelf.errors[0].message}")
@@ -72,8 +72,4 @@ def _refuse(shelves: Shelves[R], name: str, version: str) -> NoReturn:
         if Path(error.file).stem == version:
             raise NotFound(f"version {quote(version)} was refused: {error.message}")
     hint = "" if version.startswith(DIGEST_PREFIX) else suggest(version, shelf.versions)
-    raise _not_found(f"rule set {quote(name)} has no version {quote(version)}", hint)
-
-
-def _not_found(message: str, hint: str) -> NotFound:
-    return NotFound(f"{message}; {hint}" if hint else message)
+    raise NotFound(with_hint(f"rule set {quote(name)} has no version {quote(version)}", hint))

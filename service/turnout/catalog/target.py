@@ -6,7 +6,7 @@ from turnout.catalog.folder import fingerprint, is_watched, read_files, survey
 from turnout.catalog.listing import list_files
 from turnout.errors import InvalidRequest, NotFound
 from turnout.language import RuleError, RuleSet, parse, read
-from turnout.language.diagnostics import quote, suggest
+from turnout.language.diagnostics import quote, suggest, with_hint
 from turnout.language.files import is_release
 
 
@@ -42,4 +42,4 @@ def _version_in(folder: Path, version: str) -> RuleSet:
     if not wanted or wanted in listing.labels:
         raise RuleError(listing.errors)
     hint = suggest(version, listing.labels)
-    raise NotFound(f"{quote(folder)} has no version {quote(version)}; {hint}".rstrip("; "))
+    raise NotFound(with_hint(f"{quote(folder)} has no version {quote(version)}", hint))

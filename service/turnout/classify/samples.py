@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from turnout.classify.classifiers import check_text
 from turnout.errors import InvalidRequest, LimitExceeded
-from turnout.language.diagnostics import quote, suggest
+from turnout.language.diagnostics import quote, unknown_name
 
 
 class Sample(Struct, frozen=True):
@@ -78,8 +78,7 @@ def _sample(row: list[str], columns: list[str], labels: Collection[str]) -> Samp
     text, label = cells["text"], cells["label"]
     check_text(text)
     if label and label not in labels:
-        hint = suggest(label, labels)
-        raise InvalidRequest(f"unknown label {quote(label)}; {hint}".rstrip("; "))
+        raise InvalidRequest(unknown_name("label", label, labels))
     return Sample(text, label)
 
 

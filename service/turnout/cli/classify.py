@@ -20,7 +20,7 @@ from turnout.cli.main import FINDINGS
 from turnout.cli.options import echo_json, json_option, rules_option
 from turnout.cli.progress import progress_bar
 from turnout.errors import InvalidRequest
-from turnout.language.diagnostics import quote, suggest
+from turnout.language.diagnostics import quote, unknown_name
 from turnout.language.model import Classifier
 
 _FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
@@ -59,8 +59,7 @@ def classify(
         raise click.UsageError("give one of TEXT, --texts and --eval")
     classifiers = resolve(target, rules).classifiers
     if name not in classifiers:
-        hint = suggest(name, classifiers)
-        raise InvalidRequest(f"unknown classifier {quote(name)}; {hint}".rstrip("; "))
+        raise InvalidRequest(unknown_name("classifier", name, classifiers))
     definition = classifiers[name]
     # Each answer says what went wrong, so a log would only repeat it.
     logging.getLogger("turnout").addHandler(logging.NullHandler())

@@ -19,13 +19,13 @@ from turnout.cli.progress import progress_bar
 from turnout.cli.traces import TIME
 from turnout.errors import InvalidRequest, NotFound
 from turnout.language import RuleSet, parse, read
+from turnout.language.files import SUFFIXES
 from turnout.replay import Job, Progress, Report
 from turnout.replay.gate import objections
 from turnout.replay.tables import print_report, to_markdown
 from turnout.replay.wording import SHOWN_DAMAGED_LINES
 from turnout.traces import import_lines, open_store
 
-RULE_SUFFIXES = (".yaml", ".yml", ".json")
 REPORT_SUFFIXES = (".md", ".html", ".json", ".jsonl")
 
 
@@ -157,7 +157,7 @@ def _imported(traces: BinaryIO) -> Iterator[tuple[str, list[int]]]:
 
 def _candidate(name: str, against: str, rules: Path, url: str) -> RuleSet:
     """A file, a version in the rules folder or, failing those, one that the store archived."""
-    if Path(against).suffix.lower() in RULE_SUFFIXES:
+    if Path(against).suffix.lower() in SUFFIXES:
         return read(Path(against))
     if not against:
         raise click.UsageError("--against is empty")

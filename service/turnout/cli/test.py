@@ -143,9 +143,8 @@ def _suite(report: FileReport, min_coverage: float) -> ElementTree.Element:
     for case in report.tests:
         element = add(case.name, case.line)
         if not case.passed:
-            ElementTree.SubElement(element, "failure", message=case.failures[0]).text = _details(
-                case
-            )
+            failure = ElementTree.SubElement(element, "failure", message=case.failures[0])
+            failure.text = _details(case)
     if report.errors:
         error = ElementTree.SubElement(add("loads"), "error", message=report.errors[0].message)
         error.text = "\n".join(map(str, report.errors))

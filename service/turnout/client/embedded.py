@@ -4,8 +4,6 @@ import os
 from collections.abc import AsyncGenerator
 from typing import Any
 
-import msgspec
-
 from turnout.app import AsyncService, Service, Settings
 from turnout.app.messages import ReplayRequest, ReplayResponse
 from turnout.classify import ClassifierSettings
@@ -22,12 +20,7 @@ class Embedded:
         arguments = [] if request is None else [request]
         if method == "classify":  # nothing else waits on another machine's answer
             arguments.append(timeout)
-        response = await settled(getattr(self._service, method)(*arguments))
-        if (
-            method == "get_run"
-        ):  # it holds raw JSON and datetimes, where a server sends plain values
-            return msgspec.json.decode(msgspec.json.encode(response), type=type(response))
-        return response
+        return await settled(getattr(self._service, method)(*arguments))
 
     def replay(self, request: ReplayRequest) -> AsyncGenerator[ReplayResponse, None]:
         return each(self._service.replay(request))

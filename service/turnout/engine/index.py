@@ -31,7 +31,7 @@ _MOST_SLOTS_PER_RULE = 32
 _EXACT_TYPES = {Test.TEXT: str, Test.FLAG: bool}
 
 # The rules themselves, or what narrows them further. A leaf is no function, which saves a call.
-_Branch = tuple[Candidate, ...] | Selector[Any]
+_Branch = tuple[Any, ...] | Selector[Any]
 
 
 class _Entry(Struct):
@@ -99,7 +99,7 @@ class _Builder:
                 if type(value) is not expected:
                     return everything
                 found = table.get(value, ())
-                return found if type(found) is tuple else found(scope)  # type: ignore[no-any-return]
+                return found if type(found) is tuple else found(scope)
 
             return by_value
 

@@ -65,9 +65,8 @@ def _ordering(compare: Function) -> Function:
     def ordered(left: Any, right: Any) -> Any:
         kind(right, kind(left, *_ORDERED))
         if type(left) is str and (start := parse_datetime(left)) and (end := parse_datetime(right)):
-            return compare(
-                start, end
-            )  # As text, different offsets would put them in a wrong order.
+            # As text, different offsets would put them in a wrong order.
+            return compare(start, end)
         return compare(left, right)
 
     return ordered

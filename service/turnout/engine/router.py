@@ -1,6 +1,6 @@
 """A rule set made ready to decide: the engine's public face."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -20,7 +20,7 @@ from turnout.engine.states import plain_state
 from turnout.engine.values import FOREIGN, Unusable, conform
 from turnout.errors import InvalidRequest
 from turnout.language import collector_paused, read
-from turnout.language.diagnostics import quote, suggest
+from turnout.language.diagnostics import unknown_name
 from turnout.language.model import END, START, RuleSet
 from turnout.language.tree import Kind
 
@@ -44,7 +44,7 @@ class Router:
 
     def __init__(self, ruleset: RuleSet, engine: EngineName | str = "compiled") -> None:
         if engine not in ENGINES:
-            raise InvalidRequest(_unknown("engine", engine, ENGINES))
+            raise InvalidRequest(unknown_name("engine", engine, ENGINES))
         self.ruleset = ruleset
         with collector_paused():
             self._stops = _stops(ruleset, ENGINES[engine]())
@@ -120,7 +120,7 @@ class Router:
             return stop
         if node == END:
             raise InvalidRequest("a run that has reached `END` has nothing left to decide")
-        raise InvalidRequest(_unknown("node", node, self._stops))
+        raise InvalidRequest(unknown_name("node", node, self._stops))
 
     def _scope(
         self,
@@ -152,10 +152,10 @@ class Router:
     def _check_labels(self, labels: Mapping[str, str]) -> None:
         for classifier, label in labels.items():
             if classifier not in self._labels:
-                raise InvalidRequest(_unknown("classifier", classifier, self._labels))
+                raise InvalidRequest(unknown_name("classifier", classifier, self._labels))
             if label not in self._labels[classifier]:
                 known = sorted(self._labels[classifier] - {""})
-                raise InvalidRequest(_unknown(f"`{classifier}` label", label, known))
+                raise InvalidRequest(unknown_name(f"`{classifier}` label", label, known))
 
 
 def _stops(ruleset: RuleSet, engine: Engine) -> dict[str, _Stop]:
@@ -182,7 +182,3 @@ def _moment(now: datetime | str | None, node: str) -> datetime:
     except Unusable as error:
         raise InvalidRequest(f"`now` must be {error.expected}") from None
     return moment
-
-
-def _unknown(what: str, name: object, known: Collection[str]) -> str:
-    return f"unknown {what} {quote(name)}; {suggest(str(name), known)}".removesuffix("; ")

@@ -1,5 +1,6 @@
 """The shapes that Python callers keep their state in, as plain JSON."""
 
+import gc
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from math import isfinite
@@ -10,6 +11,7 @@ import msgspec
 from turnout.errors import InvalidRequest
 
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
+_MAY_HOLD_NAN = {dict, list, tuple, float}
 
 
 def encode_state(state: Any) -> bytes:
@@ -52,12 +54,9 @@ def _as_builtin(value: Any) -> Any:
 
 
 def _all_finite(fields: dict[Any, Any]) -> bool:
-    values = list(fields.values())
-    for value in values:
-        if type(value) is dict:
-            values += value.values()
-        elif type(value) in (list, tuple):
-            values += value
-        elif type(value) is float and not isfinite(value):
+    # The collector lists the contents of many containers in one C call: a whole level at a time.
+    level: list[Any] = [fields]
+    while level := [each for each in gc.get_referents(*level) if type(each) in _MAY_HOLD_NAN]:
+        if not all(isfinite(each) for each in level if type(each) is float):
             return False
     return True

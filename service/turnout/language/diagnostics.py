@@ -106,3 +106,12 @@ def suggest(name: str, known: Collection[str], otherwise: str = "") -> str:
     if otherwise or not 0 < len(known) <= _MOST_LISTED:
         return otherwise
     return f"choose from {', '.join(map(quote, known))}"
+
+
+def with_hint(message: str, hint: str) -> str:
+    """One line, for an error that has no place in a file."""
+    return f"{message}; {hint}" if hint else message
+
+
+def unknown_name(what: str, name: object, known: Collection[str]) -> str:
+    return with_hint(f"unknown {what} {quote(name)}", suggest(str(name), known))

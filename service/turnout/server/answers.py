@@ -15,15 +15,12 @@ T = TypeVar("T")
 Item = DecideRequest | TurnoutError
 Answer = Decision | TurnoutError
 
-# The rest of a caller's deadline is for committing the trace and sending the answer.
-_MODEL_SHARE = 0.9
-
 
 def answer(
     service: AsyncService, call: Call, request: Any, deadline: float | None = None
 ) -> Awaitable[Any]:
     if call is CLASSIFY:
-        return service.classify(request, deadline and deadline * _MODEL_SHARE)
+        return service.classify(request, deadline)
     if call is LIST_RULE_SETS:
         return service.list_rule_sets()
     answering: Awaitable[Any] = getattr(service, call.method)(request)
