@@ -28,12 +28,13 @@ class Server:
     After `stop` or `kill`, `start` brings it back on the same ports and store.
     """
 
-    def __init__(self, rules, *flags, store=None, env=None):
+    def __init__(self, rules, *flags, store=None, env=None, python=sys.executable):
         self._scratch = tempfile.TemporaryDirectory(prefix="turnout-test-")
         self.folder = Path(self._scratch.name)
         self.store = store or f"sqlite:///{self.folder}/traces.db"
         self.port = self.http_port = 0
         self.process = None
+        self._python = python
         self._flags = ["--rules", Path(rules).absolute(), "--store", self.store, *flags]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("TURNOUT_")}
         self._env = inherited | (env or {})
@@ -48,7 +49,7 @@ class Server:
 
     def start(self):
         ports = ["--port", self.port, "--http-port", self.http_port]
-        command = [sys.executable, "-m", "turnout", "serve", "--json", *ports, *self._flags]
+        command = [self._python, "-m", "turnout", "serve", "--json", *ports, *self._flags]
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
                 map(str, command),
