@@ -193,3 +193,20 @@ def test_the_shipped_rule_sets_prove_invariants_of_both_kinds_and_leave_nothing_
         assert {finding.diagnostic.code for finding in result.findings} <= {"overlap"}, checked.file
         kinds.update(type(each) for each in checked.invariants if each.id in result.proved)
     assert kinds == {ForkInvariant, PathInvariant}
+
+
+def test_an_overlap_comes_with_a_state_that_the_winner_routes():
+    rules = [
+        {"when": "z > 1", "output": {"note": "big"}},
+        {"when": "x > 1", "route": "a", "output": {"copy": "= y + 1"}},
+        {"when": "x > 0", "route": "b"},
+    ]
+    (overlap,) = found(at_start(*rules), "overlap")
+    assert overlap.tests[0]["expect"]["node"] == "a"
+
+
+def test_reaching_a_node_is_not_passing_it():
+    invariant = {"id": "i", "reaching": "a", "passes": ["a", "b"]}
+    assert messages(at_start("x > 1", invariants=[invariant]), "broken-invariant") == [
+        "invariant `i` is broken: the run START -> a does not pass `a` or `b`"
+    ]

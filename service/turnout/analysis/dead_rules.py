@@ -117,7 +117,8 @@ class DeadRules:
         def rival(request: Request) -> Rule | None:
             if self._referee.verdict(rule, self._referee.scope(request)) is not True:
                 return None
-            winner = self._winner(contest, request)
+            decider = self._referee.decide(request).rule
+            winner = next((each for each in contest.rules if each.id == decider), None)
             if winner is None or winner.priority != rule.priority or winner in named:
                 return None
             return winner if ending_of(winner, ruleset) != ending_of(rule, ruleset) else None
@@ -182,6 +183,7 @@ def _loses_by_order(rule: Rule, except_to: list[Rule], scene: Scene) -> Formula:
     won_by = scene.space.once("winners", winners)
     return all_of(
         fork.verdicts[rule.id].true,
+        fork.is_clear,
         won_by.get(rule.priority, False),
         not_(won_by.get(ending_of(rule, ruleset), False)),
         *(not_(fork.applies(other)) for other in except_to),

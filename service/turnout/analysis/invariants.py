@@ -63,7 +63,7 @@ def _is_broken(invariant: ForkInvariant, scene: Scene) -> Formula:
 def _check_path(
     invariant: PathInvariant, inquiry: Inquiry, runs: Runs
 ) -> Finding | Undecided | None:
-    if START in invariant.passes or invariant.reaching in invariant.passes:
+    if START in invariant.passes:
         return None
     way = runs.explore([invariant.reaching], avoiding=invariant.passes).get(invariant.reaching)
     if way is None or isinstance(way, Undecided):

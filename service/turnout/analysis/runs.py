@@ -51,7 +51,7 @@ class Runs:
                 )
                 break
             way = pending.popleft()
-            for ending, step in self._steps_after(way, avoiding):
+            for ending, step in self._steps_after(way):
                 if isinstance(step, Undecided):
                     obstacle = obstacle or step
                     continue
@@ -103,9 +103,7 @@ class Runs:
     def _is_possible(self, node: str, ending: Ending, visits: dict[str, int]) -> bool:
         return not self._ruleset.rules_at[node] or self._ask(node, ending, visits, None) is not None
 
-    def _steps_after(
-        self, way: Way, avoiding: Collection[str]
-    ) -> Iterator[tuple[Ending, Witness | Undecided | None]]:
+    def _steps_after(self, way: Way) -> Iterator[tuple[Ending, Witness | Undecided | None]]:
         node = way.path[-1] if way.path else START
         if len(way.path) >= self._ruleset.max_steps:
             return

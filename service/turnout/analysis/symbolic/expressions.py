@@ -14,7 +14,7 @@ from turnout.analysis.symbolic.containers import conform, elements, lookup
 from turnout.analysis.symbolic.leaves import Leaf
 from turnout.analysis.symbolic.logic import Formula, all_of, implies, not_
 from turnout.analysis.symbolic.operations import Operations
-from turnout.analysis.symbolic.space import NO_LABEL, Space, Tag, Wish
+from turnout.analysis.symbolic.space import NO_LABEL, Search, Space, Tag, Wish
 from turnout.analysis.symbolic.values import (
     FALSE,
     INVALID,
@@ -262,7 +262,15 @@ class Frame(Struct, frozen=True):
             space.logic.wish(space.flag("repeats"), Wish.PLAIN)
         else:
             opaque = merge([(blocked.known, just(Symbol(Kind.LIST, space.cell(key))))], blocked)
-        return choose(is_followed, followed, opaque)
+        value = choose(is_followed, followed, opaque)
+        if result == "any" and len(over.loops) == 1:
+            # Loops share their arbitrary element only if they are nested equally deep.
+            searches, test = (
+                space.searches.setdefault((parts[0], self.depth), {}),
+                conjoin(parts[1:]),
+            )
+            searches.setdefault(test, Search(is_followed, test, value))
+        return value
 
     def _signature(self, over: tree.Comprehension) -> list[Value]:
         """What the loops do with an arbitrary element. Equal signatures mean equal results.

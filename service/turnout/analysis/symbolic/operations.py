@@ -45,7 +45,7 @@ from turnout.engine.values import Unusable
 from turnout.engine.work import Work
 from turnout.language.patterns import Pattern
 from turnout.language.tree import Expr, Kind
-from turnout.language.values import KINDS
+from turnout.language.values import KINDS, parse_datetime
 
 _ORDERINGS = ("<", "<=", ">", ">=")
 _PLACES = {"startswith": "start", "endswith": "end", "has_word": "within"}
@@ -112,7 +112,7 @@ class Operations:
 
         def make() -> Value:
             result = self._anything(kind, key, may_fail=may_fail)
-            probe = Probe(self.source, run, tuple(forms), result, clue)
+            probe = Probe(self.source, name, run, tuple(forms), result, clue)
             self.space.probes.append(probe)
             for form in dict.fromkeys(forms):
                 if isinstance(form, Symbol) and form.kind is Kind.STRING:
@@ -159,10 +159,10 @@ class Operations:
 
     def _exactly(self, function: str, forms: Sequence[Form], kind: Kind) -> Value | None:
         space, first, last = self.space, forms[0], forms[-1]
-        if function in _ORDERINGS and first.kind in MEASURED:
+        if function in _ORDERINGS:
             # Always as `<`, so that `not x > 1` and `x <= 1` are built alike.
             low, high = (first, last) if function in ("<", ">=") else (last, first)
-            is_less = boolean(space.magnitude(low) < space.magnitude(high))
+            is_less = boolean(self._is_less(low, high))
             return negate(is_less) if "=" in function else is_less
         match function, first, last:
             case "==", _, _:
@@ -186,6 +186,25 @@ class Operations:
             case "+", Known() | Items(), Known() | Items() if kind is Kind.LIST:
                 return just(listing(elements(space, first)[0] + elements(space, last)[0]))
         return arithmetic.linear(space, function, forms, kind)
+
+    def _is_less(self, low: Form, high: Form) -> Formula:
+        space = self.space
+        if low.kind in MEASURED:
+            return space.magnitude(low) < space.magnitude(high)
+        less, greater = (
+            self.probe("<", _real("<"), pair, Kind.BOOLEAN).true
+            for pair in ((low, high), (high, low))
+        )
+        equal = identical(space, low, high)
+        space.logic.require(
+            not_(any_of(all_of(less, greater), all_of(equal, any_of(less, greater))))
+        )
+        # Two texts that spell one moment are neither in order nor equal.
+        if any(isinstance(form, Known) and not parse_datetime(form.value) for form in (low, high)):
+            space.logic.require(any_of(less, greater, equal))
+        else:
+            space.logic.wish(any_of(less, greater, equal), Wish.FAITHFUL)
+        return less
 
     def _equal(self, one: Form, other: Form) -> Value | None:
         if one.kind is not other.kind:
@@ -228,9 +247,11 @@ class Operations:
         if function == "in":
             # A clue is about the first argument.
             forms, run = forms[::-1], partial(_flipped, run)
+        if function == "*":
+            forms = self.space.once(("factors", frozenset(forms)), lambda: forms)
         if function in (*_PLACES, "in"):
             clue = Clue(_PLACES.get(function, "within"), (forms[1],))
-        never_fails = function in ("in", "==", "len", "lower", "upper", "strip", *_ORDERINGS) or (
+        never_fails = function in ("in", "==", "len", "lower", "upper", "strip") or (
             function in (*_PLACES, "slice") and all(_is_plain_argument(each) for each in forms[1:])
         )
         result = self.probe(function, run, forms, kind, may_fail=not never_fails, clue=clue)

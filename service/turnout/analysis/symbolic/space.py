@@ -145,10 +145,19 @@ class Probe(Struct, frozen=True):
     """An operation that the solver does not follow, with the means to run it for real."""
 
     source: Expr
+    name: Hashable
     run: Callable[..., Any]
     arguments: tuple[Form, ...]
     result: Value
     clue: Clue | None = None  # about the first argument
+
+
+class Search(Struct, frozen=True):
+    """An `any` over one list, which may be too long to follow."""
+
+    is_followed: Formula
+    test: Value  # of an arbitrary element
+    result: Value
 
 
 class Rounding(Struct, frozen=True):
@@ -179,6 +188,7 @@ class Space:
         self.labels: dict[str, Term] = {}
         self.visited: dict[str, Term] = {}
         self.probes: list[Probe] = []
+        self.searches: dict[Hashable, dict[Value, Search]] = {}  # by their list, then their test
         self.caveats: list[Caveat] = []
         self.roundings: list[Rounding] = []
         self.twins: list[tuple[Cell, Cell, Formula]] = []  # lists or objects compared as a whole

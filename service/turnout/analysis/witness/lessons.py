@@ -12,6 +12,7 @@ from turnout.analysis.symbolic.logic import Formula, Model, Term, all_of, any_of
 from turnout.analysis.symbolic.operations import Operations
 from turnout.analysis.symbolic.space import Probe, Rounding, Space, Wish
 from turnout.analysis.symbolic.values import Form, Known, Symbol
+from turnout.analysis.witness.implications import implications
 from turnout.language.tree import Kind
 
 
@@ -23,6 +24,7 @@ def learn(space: Space, model: Model, inexact: list[tuple[Term, Fraction]]) -> b
         *(_nearest_float(space, model, rounding) for rounding in space.roundings),
         *(_real_result(space, model, probe, constants) for probe in list(space.probes)),
     ]
+    truths += implications(space, model)
     broken = [truth for truth in truths if not model.holds(truth)]
     caveats, space.caveats = space.caveats, []
     for caveat in caveats:

@@ -18,6 +18,7 @@ from turnout.analysis.witness.shrink import shrink
 from turnout.language.diagnostics import Source, quote
 from turnout.language.model import Location, RuleSet
 from turnout.language.render import render
+from turnout.language.tree import Expr
 
 # How many elements of a list to follow: at first, and where that leaves a question open.
 _UNROLLS = (2, 4, 12)
@@ -72,6 +73,7 @@ class Scene:
         space = self.space
         # Guesses that led nowhere. They steer the search, but no proof may rest on them.
         avoided: list[Formula] = []
+        blamed: list[Expr] = []
         for _ in range(_ROUNDS):
             model = space.logic.solve([goal, *avoided], wishful=True)
             if model is None:
@@ -80,6 +82,7 @@ class Scene:
             request = builder.request(self._wants_path, self._wants_clock)
             if observe(request, model):
                 return Witness(request, model, observe)
+            blamed = builder.texts.blamed
             if learn(space, model, builder.inexact):
                 continue
             if not builder.texts.unmet:
@@ -87,14 +90,15 @@ class Scene:
             avoided += [not_(all_of(*verdicts)) for verdicts in builder.texts.unmet]
         if (model is None and not avoided) or space.logic.solve([goal]) is None:
             return None
-        return Undecided(self._obstacle())
+        return Undecided(_obstacle(blamed or space.opaque))
 
-    def _obstacle(self) -> str:
-        parts = [quote(text) for text in dict.fromkeys(map(render, self.space.opaque))]
-        if not parts:
-            return "it rests on rounding, on computed keys, or on whole lists or objects"
-        others = f" and {len(parts) - _MOST_NAMED} more" if len(parts) > _MOST_NAMED else ""
-        return f"the solver does not follow {', '.join(parts[:_MOST_NAMED])}{others}"
+
+def _obstacle(opaque: list[Expr]) -> str:
+    parts = [quote(text) for text in dict.fromkeys(map(render, opaque))]
+    if not parts:
+        return "it rests on rounding, on computed keys, or on whole lists or objects"
+    others = f" and {len(parts) - _MOST_NAMED} more" if len(parts) > _MOST_NAMED else ""
+    return f"the solver does not follow {', '.join(parts[:_MOST_NAMED])}{others}"
 
 
 def unrolls(ruleset: RuleSet, node: str) -> list[int]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import count, islice
 from typing import NamedTuple
 
-from turnout.analysis.symbolic.logic import Formula, Model, not_
+from turnout.analysis.symbolic.logic import Formula, Model, key_of, not_
 from turnout.analysis.symbolic.space import Cell, Probe, Space
 from turnout.analysis.symbolic.values import Form, Known, Symbol
 from turnout.engine.values import Unusable
-from turnout.language.tree import Kind
+from turnout.language.tree import Expr, Kind
 
 LONGEST = 100_000
 _MOST_CANDIDATES = 40
@@ -31,6 +31,7 @@ class Texts:
         self._tried: dict[Cell, list[_Trial]] = {}
         # Combinations of verdicts for which no string was found.
         self.unmet: list[list[Formula]] = []
+        self.blamed: list[Expr] = []  # the tests behind those verdicts
 
     def of(self, cell: Cell) -> str:
         if (constant := self._constant(cell)) is not None:
@@ -66,6 +67,8 @@ class Texts:
             if not misses:
                 return best
         true = [probe.result.true for probe, _, _ in self._clues(cell) if probe.clue]
+        at_odds = {*map(key_of, true), *(key_of(it) for it, _ in fewest or [])}
+        self.blamed += [p.source for p in self._space.probes if key_of(p.result.true) in at_odds]
         self.unmet.append([*(it if wanted else not_(it) for it, wanted in fewest or []), *true])
         return best
 
@@ -84,6 +87,7 @@ class Texts:
             *words,
         ]
         length = min(self._length(cell), LONGEST)
+        yield from self._beside_bounds(cell)
         for draft in dict.fromkeys(drafts):
             stem, padding = draft.removesuffix(end), "." * (length - len(draft))
             yield stem + padding + draft[len(stem) :]
@@ -92,6 +96,17 @@ class Texts:
             yield from (f"{draft} {filler}", f"{filler} {draft}", draft.upper(), draft.lower())
             yield from (f"{draft} ", draft + filler, filler + draft, f"{filler} {draft} {filler}")
         yield from ("0", "a", "~")
+
+    def _beside_bounds(self, cell: Cell) -> Iterator[str]:
+        """Texts just above all that it must follow, and just below all that it must precede."""
+        bounds: dict[bool, list[str]] = {True: [], False: []}
+        for probe, position, _, wanted in self._trials(cell):
+            if probe.name == "<" and wanted:
+                bounds[position == 1].append(str(self._plain(probe.arguments[1 - position])))
+        if bounds[True]:
+            yield from (max(bounds[True]) + suffix for suffix in "0 ")
+        if bounds[False]:
+            yield min(bounds[False])[:-1]
 
     def _length(self, cell: Cell) -> int:
         """Its own, or that of a text made from it."""
