@@ -167,7 +167,7 @@ def test_verify_finds_exactly_what_brute_force_finds(seed):
         for winner in rivals_above(checked, loser)
         if winner.priority == loser.priority and winner.route != loser.route
         for n in range(len(REQUESTS))
-        if verdicts[loser.id][n] is True and is_open(winner, rivals_above(checked, winner), n)
+        if verdicts[loser.id][n] is True and decided[loser.at[0]][n].rule == winner.id
     }
     named = {(winner, loser) for winner, loser, _ in findings.get("overlap", [])}
     assert named <= overlaps

@@ -266,3 +266,26 @@ rules:
     changes = compare(ruleset(source % "'false'"), ruleset(source % when)).changes
     assert text in [change.new.output.get("echo") for change in changes]
     assert_pasting_reproduces(source % when, [change.test for change in changes])
+
+
+@pytest.mark.parametrize(
+    "effect",
+    [{"output": {"tools": ["search"]}}, {"actions": [{"name": "audit", "params": {}}]}],
+)
+def test_an_effect_that_only_the_fallback_loses_is_a_change(effect):
+    def version(when):
+        return ruleset(
+            {
+                "classifiers": {"intent": {"text": "m", "labels": ["a", "b"], "fallback": "llm"}},
+                "actions": {"audit": {}},
+                "nodes": {"START": "END", "llm": "END"},
+                "rules": [
+                    {"at": "START", "when": when, **effect},
+                    {"at": "START", "when": "intent == 'a'", "route": "llm"},
+                ],
+            }
+        )
+
+    (change,) = compare(version(True), version("intent in ['a', 'b']")).changes
+    assert (change.labels, change.old.node, change.new.node) == ({"intent": ""}, "llm", "llm")
+    assert change.old.fired and not change.new.fired

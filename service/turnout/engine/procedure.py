@@ -28,6 +28,10 @@ class Step(Candidate, eq=False):
     only_routes: bool = False  # to one node, with no effects
 
 
+# The rules that are not false: by rank, and with their verdicts.
+Tested = list[tuple[int, Step, Verdict]]
+
+
 def condition_of(rule: Rule) -> Expr:
     """A `for_each` over an empty list makes its rule false."""
     if rule.for_each is None:
@@ -101,9 +105,7 @@ class Fork:
             return self._conclude(self._default, True, adding, scope)
         return Decision(ROUTED, self._version, self._digest, self._default.node)
 
-    def _conclude(
-        self, decider: Step, verdict: Verdict, steps: list[tuple[int, Step, Verdict]], scope: Scope
-    ) -> Decision:
+    def _conclude(self, decider: Step, verdict: Verdict, steps: Tested, scope: Scope) -> Decision:
         """Merges, by rank, what the deciding rule and the rules that only add effects give."""
         decision = Decision(ROUTED, self._version, self._digest, decider.node, decider.id)
         output, fired = decision.output, []
@@ -124,7 +126,10 @@ class Fork:
         payloads = decider.payloads(scope) if decider.payloads and verdict is True else [{}]
         produced += (payloads, *output.values())
         if Unknown in map(type, produced):
-            return blocked(self._ruleset, Unknown(*[x for x in produced if type(x) is Unknown]))
+            decision = blocked(self._ruleset, Unknown(*[x for x in produced if type(x) is Unknown]))
+            if decision.node:
+                _add_sure_effects(decision, [each for each in steps if not each[1].node], scope)
+            return decision
         if decider.branches:
             decision.outcome = Outcome.FAN_OUT
             decision.branches = [Branch(n, dict(p)) for p in payloads for n in decider.branches]
@@ -132,8 +137,25 @@ class Fork:
         return decision
 
 
+def _add_sure_effects(decision: Decision, steps: Tested, scope: Scope) -> None:
+    """A fallback keeps what does not rest on the failed label, such as a role's narrowed tools."""
+    claimed: set[str] = set()
+    fired = []
+    for _, step, holds in steps:
+        if holds is True:
+            output = {key: read(scope) for key, read in step.output.items() if key not in claimed}
+            output = {key: value for key, value in output.items() if type(value) is not Unknown}
+            actions = [Action(name, read(scope)) for name, read in step.actions]
+            actions = [action for action in actions if not isinstance(action.params, Unknown)]
+            decision.output |= output
+            decision.actions += actions
+            fired += [step] if output or actions else []
+        claimed.update(step.output)  # a lower rule must not stand in for one that is unknown
+    decision.fired = with_causes(fired, scope)
+
+
 def blocked(ruleset: RuleSet, unknown: Unknown) -> Decision:
-    """The decision that names what stands in the way, the gravest kind first. It has no effects."""
+    """The decision that names what stands in the way, the gravest kind first, or a fallback."""
     reasons = unknown.reasons()
     version, digest = ruleset.version, ruleset.digest
     if problems := sorted(reason for reason in reasons if isinstance(reason, Problem)):

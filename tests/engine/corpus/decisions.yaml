@@ -138,6 +138,31 @@
       labels: {intent: ""}
       expect: {outcome: routed, node: human, rule: "", classifier: intent}
 
+- name: a fallback keeps the effects that do not rest on the failed label
+  file: |
+    classifiers:
+      intent: {text: message, labels: [refund, other], fallback: llm}
+    actions: {audit: {about: string}}
+    nodes: {START: END, refund: END, llm: END}
+    rules:
+      - {id: tone, at: START, when: intent == "other", output: {tone: calm}}
+      - {id: guests, at: START, when: role == "guest", output: {tools: [search], topic: = intent}}
+      - {id: usual, at: START, output: {tone: brisk, tools: [all]}}
+      - id: log
+        at: START
+        actions: [{name: audit, params: {about: = intent}}, {name: audit, params: {about: = role}}]
+      - {id: refund, at: START, when: intent == "refund", route: refund, output: {queue: money}}
+  cases:
+    - state: {role: guest}
+      labels: {intent: ""}
+      expect:
+        node: llm
+        rule: ""
+        output: {tools: [search]}
+        actions: [{name: audit, params: {about: guest}}]
+        fired: [guests, log]
+    - {state: {}, labels: {intent: ""}, expect: {outcome: needs_input, missing: [role]}}
+
 - name: a fan-out has a branch for each node or element, and one join
   file: |
     nodes: {START: END, web: merge, docs: merge, merge: END}

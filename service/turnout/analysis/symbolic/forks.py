@@ -28,6 +28,9 @@ from turnout.engine.returned import as_object
 from turnout.language.model import END, Rule, RuleSet
 from turnout.language.tree import Comprehension, Const, Expr, Kind
 
+# For each place in a decision: the values that rules give it, and when each is used.
+Offers = dict[str, list[tuple[Formula, Value]]]
+
 
 class Ending(Struct, frozen=True):
     """What a decision comes to, leaving aside the data that it returns."""
@@ -88,7 +91,7 @@ class Fork:
         )
         self._reached = {rule.id: when for rule, when in zip(self.routes, reached, strict=True)}
         self._doubts: list[tuple[Doubt, Formula]] = []
-        self._returned: dict[str, list[tuple[Formula, Value]]] = {}
+        self._returned: Offers = {}
         self._add_effects()
         self._blocked = Value(doubts=self._doubts)
         self.is_clear = self._logic.named(self._blocked.known)
@@ -139,17 +142,38 @@ class Fork:
     @cached_property
     def data(self) -> dict[str, Value]:
         """All that the decision returns, by place. Where a place is absent, no case is true."""
-        actions = just(listing(self._returned.get("actions", [])))
-        data = {"actions": choose(self.is_clear, actions, just(Known([])))}
-        for place, offers in self._returned.items():
+        falls_back = any_of(*(when for ending, when in self.stops if ending.node))
+        ways = [(self.is_clear, self._returned), (falls_back, self._sure_effects(falls_back))]
+        actions = just(Known([]))
+        for when, offers in reversed(ways):
+            actions = choose(when, just(listing(offers.get("actions", []))), actions)
+        data = {"actions": actions}
+        for place in self._returned:
             if place not in data:
-                data[place] = merge([(self.is_clear, Value(merge(offers).cases.items()))])
+                data[place] = merge(
+                    (when, Value(merge(offers.get(place, [])).cases.items()))
+                    for when, offers in ways
+                )
         texts = (
             (when, self.frame.value(self._ruleset.classifiers[ending.classifier].text))
             for ending, when in self.stops
             if ending.classifier and when is not False
         )
         return {**data, "text": Value(merge(texts).cases.items())}
+
+    def _sure_effects(self, falls_back: Formula) -> Offers:
+        """What a fallback keeps: all that is known, and that no unknown rule above could take."""
+        offers: Offers = {}
+        claimed: dict[str, Formula] = {}
+        for rule in () if falls_back is False else self.rules:
+            verdict = self.verdicts[rule.id]
+            for place, value in () if rule.route else self.returns[rule.id]:
+                taken = claimed.get(place, False)
+                is_used = all_of(verdict.true, value.known, not_(taken))
+                offers.setdefault(place, []).append((is_used, value))
+                if place != "actions":
+                    claimed[place] = self._logic.named(any_of(taken, not_(verdict.false)))
+        return offers
 
     def _add_effects(self) -> None:
         # When each key of the output is set already. Routing rules exclude each other, so only
