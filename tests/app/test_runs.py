@@ -165,3 +165,21 @@ def test_a_replay_cannot_name_a_file(service, shipped_rules):
 def test_a_replay_needs_exactly_one_sound_candidate(service, given):
     with pytest.raises(InvalidRequest):
         next(service.replay(ReplayRequest(ruleset="support", **given)))
+
+
+def test_a_step_without_a_version_is_masked_by_its_runs_and_not_by_the_live_one(folder, serve):
+    folder.write("1.yaml", PRIVATE.replace("sensitive: true", "sensitive: false"))
+    folder.write("2-rc.yaml", PRIVATE)
+    service = serve()
+    service.decide(request({"email": "a@b"}, version="2-rc", run_id="r"))
+    seen = Raw(b'{"email": "a@b"}')
+    service.record_step(RecordStepRequest(run_id="r", node="greet", ruleset="pay", input=seen))
+    assert service.get_run(GetRunRequest(run_id="r")).records[-1]["input"] == {"email": "[masked]"}
+
+
+def test_a_replica_that_did_not_see_the_run_stores_no_copy_of_a_sensitive_value(service, serve):
+    service.decide(request({"email": "zoe@example.org"}, ruleset="private", run_id="r"))
+    sent = Raw(b'{"to": "zoe@example.org", "ok": true, "tries": 2}')
+    serve().record_step(RecordStepRequest(run_id="r", node="greet", output=sent))
+    step = service.get_run(GetRunRequest(run_id="r")).records[-1]
+    assert step["output"] == {"to": "[masked]", "ok": True, "tries": 2}

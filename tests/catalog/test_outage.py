@@ -1,6 +1,7 @@
 """Versions while PostgreSQL is down."""
 
 import pytest
+from msgspec import Raw
 
 from tests.support.postgres import Postgres
 from tests.support.server import eventually
@@ -15,6 +16,9 @@ def test_rules_change_during_an_outage_and_the_store_catches_up(folder, serve, t
         retired = folder.write("1.0.0.yaml", capped(50))
         serve(**store).close()
         folder.write("1.0.0.yaml", capped(100))
+        folder.write(
+            "1.0.0.yaml", capped(1, "inputs: {amount: {type: number, sensitive: true}}"), "x"
+        )
         service = serve(**store, watch=True)
 
         cluster.stop()
@@ -22,15 +26,18 @@ def test_rules_change_during_an_outage_and_the_store_catches_up(folder, serve, t
         eventually(lambda: cap_of(service) == 200)
         with pytest.raises(Unavailable):
             cap_of(service, version=retired)
-        with pytest.raises(Unavailable):
-            service.record_step(RecordStepRequest(run_id="r", node="approve"))
-        service.record_step(RecordStepRequest(run_id="r", node="approve", ruleset="pay"))
+        for run_id, named in {"any": {}, "pay": {"ruleset": "pay"}}.items():
+            service.record_step(
+                RecordStepRequest(run_id=run_id, node="a", input=Raw(b"7"), **named)
+            )
         with serve(**store) as restarted:
             assert cap_of(restarted) == 200
 
         cluster.start()
         eventually(lambda: service.recorder.spool_depth() == 0)
         eventually(lambda: fix in service.store.last_good("pay"))
+        steps = [service.store.run(run_id)[0].input for run_id in ("any", "pay")]
+        assert steps == [Raw(b'"[masked]"'), Raw(b"7")]
         service.close()
         folder.write("1.1.0.yaml", BROKEN)
         with serve(store=store["store"], spool=tmp_path / "elsewhere") as replica:

@@ -66,10 +66,11 @@ def test_a_change_beside_a_masked_output_is_a_change(shop):
     ]
 
 
-def test_a_report_hides_what_only_the_candidate_calls_sensitive(shop):
+@pytest.mark.parametrize("output", ["dear: = name.upper()", "hello: friend"])
+def test_a_report_hides_what_only_the_candidate_calls_sensitive(shop, output):
     candidate = CONTACTS.replace("name: string", "name: {type: string, sensitive: true}")
 
-    report = shop.replay(candidate.replace("= name", "= name.upper()"))
+    report = shop.replay(candidate.replace("dear: = name", output))
 
     assert report.changed == 1
     assert b"lovelace" not in msgspec.json.encode(report).lower()

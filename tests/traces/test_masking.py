@@ -297,3 +297,34 @@ rules:
     masked = merged | {"up": MASK, "short": MASK, "who": who | {"email": MASK}, "hint": MASK}
     assert json.decode(rules.masker.step(step(input=Raw(json.encode(merged)))).input) == masked
     assert json.decode(rules.record(merged, "a").state) == masked
+
+
+@pytest.mark.parametrize(
+    ("secret", "copy"),
+    [
+        ("Zoë Müller", standard_json.dumps({"name": "Zoë Müller"})),
+        ('pa"ss\\wörd', standard_json.dumps(['pa"ss\\wörd'], ensure_ascii=False)),
+        (987654.0, "pin 987654"),
+        ({"DE89 3704 0044": 5}, "paid to DE89 3704 0044"),
+    ],
+)
+def test_a_copy_is_found_however_it_is_spelled(secret, copy):
+    record = Rules().record({"secret": secret, "note": copy, "other": "a plain remark"})
+    assert json.decode(record.state) == {"secret": MASK, "note": MASK, "other": "a plain remark"}
+
+
+@pytest.mark.parametrize("header", ["Authorization: Token {}", "Cookie: a=b; sid={}; c=d"])
+def test_an_error_loses_the_whole_of_a_secret_header(header):
+    error = Masker(None).step(step(error=f"sent {header.format(SECRET)}\nand failed")).error
+    assert error == f"sent {header.partition(':')[0]}: {MASK}\nand failed"
+
+
+def test_record_inputs_keeps_what_a_computed_key_may_read():
+    rules = Rules("""
+record: inputs
+inputs: {limits.user: number, role: string}
+nodes: {START: END, a: END}
+rules: [{id: r, at: START, when: "limits[role] > 5", route: a}]
+""")
+    read = {"limits": {"user": 1, "admin": 100}, "role": "admin"}
+    assert state_of(rules.record(read | {"chat": "private"})) == read

@@ -137,7 +137,9 @@ class Judge:
             answer, record.state, record.node, None, {}, "", None, record.time
         )
         old, new, clear = fields(record), fields(stored), fields(answer)
-        old |= {name: MASK for name in old if new.get(name) != clear.get(name)}
+        # Any old value may come from it, by a rule that the candidate no longer has.
+        hides_more = any(p[0] == "state" and p not in record.masked for p in stored.masked)
+        old |= {name: MASK for name in old if hides_more or new.get(name) != clear.get(name)}
         return [Difference(name, _shown(old, name), _shown(new, name)) for name in names]
 
 

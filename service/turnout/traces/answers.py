@@ -52,6 +52,10 @@ class AnswerOrigins:
     def of_text(self, classifier: str) -> Flow:
         return self._origins.of(self._ruleset.classifiers[classifier].text)
 
+    def looked_up(self) -> frozenset[Keys]:
+        """What any `limits[role]` may read, which is more than the keys that are declared."""
+        return self._origins.by_computed_keys
+
     def passed_through(self, record: DecisionRecord) -> set[Keys]:
         """The parts of the state that the answer returns unchanged."""
         return {flow.alias for _, flow in self._effects(record) if flow.alias is not None}

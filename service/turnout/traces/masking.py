@@ -50,8 +50,10 @@ class Masker:
         self._sensitive = sorted(self._answers.sensitive(), key=str) if self._answers else []
         self._sensitive_names = {_last_name(keys) for keys in self._sensitive}
         inputs_only = ruleset is not None and ruleset.records_inputs_only
-        self._declared = [each.keys for each in inputs] if inputs_only else None
-        self._always_edits = inputs_only or bool(self._sensitive)
+        self._declared = None
+        if inputs_only and self._answers:
+            self._declared = [*(each.keys for each in inputs), *self._answers.looked_up()]
+        self.has_declarations = inputs_only or bool(self._sensitive)
         # Steps and classified texts come without the state, and may quote what it held.
         self._values_by_run: OrderedDict[str, list[str]] = OrderedDict()
 
@@ -96,7 +98,7 @@ class Masker:
         suspect = may_hold_secret(state_json) or (
             effects and may_hold_secret(encode((record.output, record.actions, record.branches)))
         )
-        if suspect or self._always_edits:
+        if suspect or self.has_declarations:
             return self._masked_decision(record, bool(suspect))
         return record
 
@@ -119,7 +121,7 @@ class Masker:
         if not (
             known
             or record.error
-            or self._always_edits
+            or self.has_declarations
             or may_hold_secret(record.input)
             or may_hold_secret(record.output)
         ):
@@ -130,10 +132,12 @@ class Masker:
         if self._declared is not None:
             for field, value in redaction.fields.items():
                 redaction.fields[field] = keep_only(value, self._declared)
+        if self._sensitive and known is None and not redaction.values:
+            # Another process decided this run, so there is nothing to check the step against.
+            redaction.mask_possible_copies()
+            return replace(_edited(record, redaction), error=record.error and MASK)
         redaction.mask_copies()
         error = without_secrets(record.error, redaction.sought())
-        if error and self._sensitive and known is None and not redaction.values:
-            error = MASK  # there is nothing to check it against
         return replace(_edited(record, redaction), error=error)
 
     def _masked_decision(self, record: DecisionRecord, suspect: bool) -> DecisionRecord:
@@ -162,6 +166,14 @@ class Masker:
         self._values_by_run[run_id] = list(short)[:SOUGHT_IN_TEXT]
         if len(self._values_by_run) > RUNS_KEPT:
             self._values_by_run.popitem(last=False)
+
+
+def without_data(record: StepRecord) -> StepRecord:
+    """For a step of which it is not known what is sensitive."""
+    redaction = Redaction(_plain_fields(record, "input", "output"))
+    for field in [field for field, value in redaction.fields.items() if value is not None]:
+        redaction.mask((field,))
+    return replace(_edited(record, redaction), error=record.error and MASK)
 
 
 def masked_again(record: R) -> R:

@@ -56,6 +56,7 @@ class Origins:
         self._facts: dict[str, frozenset[Keys]] = {}
         self._flows: dict[tuple[int, int], Flow] = {}
         self._key_sources: set[Keys] = set()
+        self._looked_up: set[Keys] = set()
 
     def of(self, expr: Expr, rule: Rule | None = None) -> Flow:
         """The flow of an expression, which may read the rule's `item` and `index`."""
@@ -75,12 +76,21 @@ class Origins:
     @cached_property
     def of_computed_keys(self) -> Flow:
         """What `role` in any `limits[role]` comes from. Such a key shows in a missing path."""
+        self._follow_all()
+        return Flow(sources=frozenset(self._key_sources))
+
+    @cached_property
+    def by_computed_keys(self) -> frozenset[Keys]:
+        """The places that any `limits[role]` stands for."""
+        self._follow_all()
+        return frozenset(self._looked_up)
+
+    def _follow_all(self) -> None:
         for rule in self._ruleset.rules:
             for expr in rule.expressions():
                 self._flow(expr, self._scope_of(rule))
         for classifier in self._ruleset.classifiers.values():
             self.of(classifier.text)
-        return Flow(sources=frozenset(self._key_sources))
 
     def _follow_facts(self) -> None:
         # The facts of a cycle read each other, so they share their sources.
@@ -104,6 +114,8 @@ class Origins:
                 computed = self._reads(expr.steps, scope)
                 self._key_sources |= computed
                 flow = self._flow(expr.base, scope).at(*map(_key, expr.steps))
+                if flow.alias and not all(isinstance(step, Const) for step in expr.steps):
+                    self._looked_up.add(flow.alias)
                 return Flow(flow.alias, flow.sources | computed)
             case Call(function="len", args=(argument,)):
                 return Flow(sources=self._flow(argument, scope).at(_SIZE).reads())

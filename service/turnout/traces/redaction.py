@@ -1,10 +1,11 @@
 """Masks parts of a JSON document in place, and remembers where they were and what they said."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import reduce
 from itertools import islice
+from json import dumps
 from operator import getitem
 from typing import Any
 
@@ -67,12 +68,14 @@ class Redaction:
         if whole and len(parts) == len(whole):
             document = encode(self.fields)
             whole = {text for text in parts if encode(text)[1:-1] in document}
-        if not whole:
-            return
+        if whole:
+            self._mask_where(lambda text: text in whole or any(part in text for part in parts))
 
-        def repeats(text: str) -> bool:
-            return text in whole or any(part in text for part in parts)
+    def mask_possible_copies(self) -> None:
+        """Mask all that could repeat a masked value, for when those are not known."""
+        self._mask_where(lambda text: len(text) >= SHORTEST_COPY)
 
+    def _mask_where(self, repeats: Callable[[str], bool]) -> None:
         for place, value in _walk(self.fields):
             if isinstance(value, dict):
                 # A plain word is a field's name, even where it is also someone's password.
@@ -102,12 +105,13 @@ class Redaction:
         return False
 
     def _remember(self, value: Any) -> None:
-        parts = (part for _, part in _walk(value)) if isinstance(value, _CONTAINERS) else (value,)
-        for part in parts:
-            # `Bearer abc123` is also known as `abc123`.
-            text = _as_text(part).removeprefix("Bearer ")
-            if len(text) >= SHORTEST_QUOTE:
-                self.values[text] = None
+        for (*_, key), part in _walk([value]):
+            # A plain word is a field's name. Any other key is data, such as an account's number.
+            for told in (part, key) if isinstance(key, str) and not _is_word(key) else (part,):
+                # `Bearer abc123` is also known as `abc123`.
+                text = _as_text(told).removeprefix("Bearer ")
+                if len(text) >= SHORTEST_QUOTE:
+                    self.values |= dict.fromkeys(_spellings(text))
 
     def _holds_mask(self, place: Place) -> bool:
         try:
@@ -122,7 +126,14 @@ def value_at(document: Any, place: Place) -> Any:
 
 def _as_text(value: Any) -> str:
     """A string or number as it would read inside text. Nothing else can be quoted."""
-    return str(value) if type(value) in (str, int, float) and value != MASK else ""
+    if type(value) is float:
+        return str(value).removesuffix(".0")
+    return str(value) if type(value) in (str, int) and value != MASK else ""
+
+
+def _spellings(text: str) -> tuple[str, ...]:
+    """As it is, and as it reads inside a string that holds JSON, such as a tool's arguments."""
+    return text, dumps(text)[1:-1], dumps(text, ensure_ascii=False)[1:-1]
 
 
 def _walk(container: Any, base: Place = ()) -> Iterator[tuple[Place, Any]]:

@@ -38,6 +38,10 @@ _after_name = re2.compile(
     rf"""(?i)({_ENDING}\\?["']?\s*[=:]\s*(?:bearer |basic )?|bearer )"""
     r"""(?:"[^"]*"|'[^']*'|[^\s&]+)"""
 )
+# A header's value has spaces in it: `Token abc123`, `a=b; sid=c`.
+_after_header = re2.compile(
+    r"(?i)((?:authori[sz]ation|cookies?)\s*:\s*)(?:[^\s;]+;\s*)*\S+(?: \S+)?"
+)
 _in_url = re2.compile(r"(://[^/:@\s]*:)[^/\s]+@")
 # A noncharacter holds a value's place while the others are sought, as `MASK` could match one.
 _GONE = "\uffff"
@@ -52,5 +56,6 @@ def without_secrets(text: str, values: Iterable[str]) -> str:
     for value in sorted(values, key=len, reverse=True):
         text = text.replace(value, _GONE)
     text = _in_url.sub(lambda found: f"{found[1]}{_GONE}@", text)
-    text = _after_name.sub(lambda found: found[1] + _GONE, text)
+    for secret in (_after_header, _after_name):
+        text = secret.sub(lambda found: found[1] + _GONE, text)
     return text.replace(_GONE, MASK)
