@@ -172,6 +172,17 @@ def test_a_revoked_version_decides_for_no_run(folder, serve, two_versions, revok
         assert each.ruleset("pay", digest).version == "1.0.0"
 
 
+def test_a_revocation_outlives_its_rule_sets_folder(folder, serve, two_versions):
+    folder.write("release.yaml", "live: 1.1.0\nrevoked: [1.0.0]")
+    service = serve()
+    shutil.rmtree(folder.root / "pay")
+    folder.reload(service)
+    for each in (service, serve()):
+        assert cap_of(each, version=two_versions[1]) == 200
+        with pytest.raises(NotFound, match="is revoked"):
+            cap_of(each, version=two_versions[0])
+
+
 def test_a_revoked_version_is_no_fallback_for_a_broken_one(folder, serve):
     folder.write("1.0.0.yaml", capped(100))
     service = serve()

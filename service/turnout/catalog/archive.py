@@ -79,6 +79,10 @@ class Archive(Generic[R]):
             self.storage.set_last_good(name, text)
             self._pointers[name] = text
 
+    def last_release(self, name: str) -> Release:
+        text = self.storage.last_good(name)
+        return msgspec.json.decode(text, type=_LastGood).release if text else Release("")
+
     def recall(self, name: str) -> Shelf[R]:
         text = self.storage.last_good(name)
         if text is None:

@@ -7,6 +7,7 @@ from typing import Generic, NoReturn
 
 from turnout.catalog.archive import Archive
 from turnout.catalog.labels import DIGEST_PREFIX
+from turnout.catalog.release import Release
 from turnout.catalog.shelf import R, Shelf
 from turnout.errors import NotFound
 from turnout.language.diagnostics import quote, suggest, unknown_name, with_hint
@@ -24,6 +25,8 @@ class Catalog(Generic[R]):
         # Replaced, never changed: whoever holds it sees the rules of one moment.
         self.shelves: Shelves[R] = {}
         self._swapping = threading.Lock()
+        # Of the rule sets that are gone. Pinned runs go on, but what was revoked stays so.
+        self._last_releases: dict[str, Release] = {}
 
     def swap(self, name: str, shelf: Shelf[R] | None) -> None:
         """Serve a new shelf, or none. Runs in flight go on with the versions that it drops."""
@@ -31,6 +34,8 @@ class Catalog(Generic[R]):
         for router in previous.versions.values() if previous else ():
             if router.ruleset.digest not in kept:
                 self.archive.retire(router)
+        if previous and not shelf:
+            self._last_releases[name] = previous.release
         with self._swapping:
             others = {other: each for other, each in self.shelves.items() if other != name}
             self.shelves = others if shelf is None else others | {name: shelf}
@@ -42,14 +47,20 @@ class Catalog(Generic[R]):
     def serving(self, shelves: Shelves[R], name: str, version: str, run_id: str, wait: bool) -> R:
         """The version that decides for a run: the one it names, or the live one, or the canary."""
         shelf = shelves.get(name)
-        if shelf is None:
-            return self._locate(shelves, name, version, wait)
-        if router := shelf.pins.get(version) if version else shelf.for_run(run_id):
+        if shelf and (router := shelf.pins.get(version) if version else shelf.for_run(run_id)):
             return router
         router = self._locate(shelves, name, version, wait)
-        if shelf.release.revokes(router.ruleset.version, router.ruleset.digest):
+        release = shelf.release if shelf else self._last_release(name, wait)
+        if release.revokes(router.ruleset.version, router.ruleset.digest):
             raise NotFound(f"version {quote(version)} of rule set {quote(name)} is revoked")
         return router
+
+    def _last_release(self, name: str, wait: bool) -> Release:
+        if name not in self._last_releases:
+            if not wait:
+                raise WouldBlock
+            self._last_releases.setdefault(name, self.archive.last_release(name))
+        return self._last_releases[name]
 
     def _locate(self, shelves: Shelves[R], name: str, version: str, wait: bool) -> R:
         shelf = shelves.get(name) or Shelf()
