@@ -57,7 +57,7 @@ def test_an_expression_renders_as_it_was_written(when):
         ("min(amount, 2) > 1", "min([amount, 2]) > 1"),
         ("matches(name, params.digits)", r'matches(name, r"\d+")'),
         (r'matches(name, "\d+")', r'matches(name, r"\d+")'),
-        ("vip\n  and amount > 1  # a comment", "vip and amount > 1"),
+        ("vip\n  and amount > 1", "vip and amount > 1"),
     ],
 )
 def test_spellings_of_one_meaning_become_one_tree(when, same):

@@ -22,6 +22,7 @@ from tests.language.helpers import NODES, error, errors, holds, load, with_condi
         ("(amount or 0) > 1", "get(x, 0)"),
         ("(now() - created).days > 3", "days(n)"),
         ("int(amount) > 3", "convert nothing"),
+        ("vip  # checked and amount < 500", "on a line above"),
         ("from == 'a'", "with brackets"),
     ],
 )
@@ -34,6 +35,7 @@ def test_a_slip_gets_one_error_with_advice(when, advice):
     [
         "role in ('a', 'b')",
         "role in 'abc'",
+        "role in '#a'",
         "(role in 'abc')",
         "[x for x in items if x.bad]",
         "matches(role, 'a' '$') and role in ['a', '\"\" \"\"']",

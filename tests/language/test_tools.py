@@ -204,3 +204,14 @@ def test_a_name_stays_text_in_a_drawing(tmp_path):
     file = write(tmp_path, {"1.yaml": "nodes: {START: &n 'a\"]<b>\\', *n : END}\nrules: []"})
     assert 'n1["a#34;#93;#60;b#62;#92;"]' in turnout("graph", file / "1.yaml").output
     assert r'-> "a\"]<b>\\" [' in turnout("graph", file / "1.yaml", "--format", "dot").output
+
+
+def test_lint_finds_a_rule_that_a_fan_out_skips():
+    text = """
+nodes: {START: END, web: END, news: END, alert: END}
+rules:
+  - {id: spread, at: START, route: [web, news]}
+  - {id: skipped, at: news, when: bad, route: alert}
+  - {id: heard, at: [web, news], when: worse, route: alert}
+"""
+    assert warnings(text) == [("skipped-in-fan-out", "skipped")]

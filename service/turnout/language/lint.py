@@ -17,6 +17,7 @@ _Finding = tuple[Location, str, str, str]
 def lint(ruleset: RuleSet) -> list[Diagnostic]:
     findings = [
         *_dead_ends(ruleset),
+        *_in_later_branches(ruleset),
         *_unused(ruleset),
         *_quoted_names(ruleset),
         *_hopeless_leaves(ruleset),
@@ -48,6 +49,20 @@ def _reachable(start: str, ways: Iterable[tuple[str, str]]) -> set[str]:
         reached |= found
         pending.extend(found)
     return reached
+
+
+def _in_later_branches(ruleset: RuleSet) -> Iterator[_Finding]:
+    """A fan-out ends in one decision, at its first branch."""
+    later = {node: rule.route[0] for rule in ruleset.rules for node in rule.route[1:]}
+    for rule in ruleset.rules if later else ():
+        for node in rule.at:
+            if node in later and later[node] not in rule.at:
+                message = (
+                    f"rule {quote(rule.id)} is skipped when {quote(node)} runs in a fan-out, "
+                    f"which is decided once, at {quote(later[node])}"
+                )
+                hint = f"add {quote(later[node])} to its `at`, or move it to the join"
+                yield rule.location, "skipped-in-fan-out", message, hint
 
 
 def _unused(ruleset: RuleSet) -> Iterator[_Finding]:

@@ -64,6 +64,10 @@ class Syntax:
             self._shift -= 1
 
     def parse(self) -> ast.expr:
+        if "#" in self._code and "#" in _without_strings(self._code):
+            # YAML joins the lines of a `>` block, so a comment would swallow all that follows.
+            hint = "put the comment on a line above, or in `description`"
+            raise Mistake("syntax", "has a `#` comment inside an expression", hint)
         try:
             with without_warnings():
                 return ast.parse(self._code, mode="eval").body
