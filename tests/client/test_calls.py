@@ -104,3 +104,16 @@ def test_an_embedded_service_loads_no_grpc(rules, tmp_path):
     loaded = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     assert "grpc" not in loaded.split()
     assert (tmp_path / ".turnout" / "traces.db").exists()
+
+
+@pytest.mark.parametrize("option", [{"labels": {"intent": None}}, {"run_id": 5}, {"version": 1.0}])
+def test_an_argument_of_the_wrong_type_is_named(client, option):
+    with pytest.raises(InvalidRequest, match=f"Expected `str`.*{next(iter(option))}"):
+        client.decide("support", {}, **option)
+
+
+def test_a_closed_client_says_so(shipped_rules, tmp_path):
+    with embed(shipped_rules, store=f"sqlite:///{tmp_path}/traces.db") as client:
+        client.decide("support", {})
+    with pytest.raises(InvalidRequest, match="closed"):
+        client.decide("support", {})

@@ -26,6 +26,7 @@ class State(TypedDict, total=False):
     wanted: int
     score: int
     calls: list
+    approved: bool
     visited: Annotated[list, operator.add]
     turnout: dict
 
@@ -174,6 +175,15 @@ def test_two_risky_calls_each_need_their_own_approval_and_no_effect_repeats(embe
     assert [to for node, to in hops(embedded, first["run_id"]) if node == "agent"] == [
         *("needs_input", "tool", "needs_input", "decline", "END")
     ]
+
+
+def test_input_that_update_state_supplies_is_not_asked_for_again(embedded):
+    effects = []
+    app = approvals(embedded, effects)
+    question(app.invoke({"calls": ["a"]}, THREAD))
+    app.update_state(THREAD, {"approved": True})
+    assert "__interrupt__" not in app.invoke(None, THREAD)
+    assert effects == ["agent", "notify", "tool", "agent"]
 
 
 def test_an_answer_that_will_not_do_is_asked_for_again(embedded):

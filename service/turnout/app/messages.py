@@ -4,10 +4,11 @@ The answer to a `DecideRequest` is the engine's `Decision`.
 """
 
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct, ValidationError, convert, field
 
+from turnout.errors import InvalidRequest
 from turnout.language import Diagnostic
 from turnout.replay.report import Progress, Report
 from turnout.traces.search import RunSummary
@@ -15,6 +16,17 @@ from turnout.traces.search import RunSummary
 
 class Request(Struct, kw_only=True, forbid_unknown_fields=True):
     """A misspelled field is refused: ignoring `lables` would change the answer silently."""
+
+
+R = TypeVar("R", bound=Request)
+
+
+def checked(kind: type[R], /, **fields: Any) -> R:
+    """A request from a Python caller's arguments, held to the types that JSON would be."""
+    try:
+        return convert(fields, kind)
+    except ValidationError as error:
+        raise InvalidRequest(f"cannot read the request: {error}") from None
 
 
 class DecideRequest(Request, kw_only=True, gc=False):

@@ -2,12 +2,17 @@
 
 import ast
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from turnout.engine import plain_state
 from turnout.errors import InvalidRequest
 
 Answers = Mapping[str, Any]
+
+_NO_SUCH_PLACE = (SyntaxError, ValueError, LookupError, TypeError)
 
 
 def as_answers(reply: Any, missing: list[str]) -> Answers:
@@ -31,9 +36,19 @@ def with_answers(state: Any, answers: Answers) -> dict[str, Any]:
                     place[key] = {}
                 place = place[key]
             _merge(place, last, value)
-        except (SyntaxError, ValueError, LookupError, TypeError):
+        except _NO_SUCH_PLACE:
             raise InvalidRequest(f"the state has no place for an answer at `{path}`") from None
     return merged
+
+
+def has_any(state: Any, paths: list[str]) -> bool:
+    """Whether the state now has a value at one of the paths that were missing."""
+    plain = plain_state(state)
+    for path in paths:
+        with suppress(*_NO_SUCH_PLACE):
+            if reduce(getitem, _keys(ast.parse(path, mode="eval").body), plain) is not None:
+                return True
+    return False
 
 
 def _keys(path: ast.expr) -> list[Any]:

@@ -10,12 +10,13 @@ from typing import Any, Self, Unpack
 from msgspec import Raw
 
 from turnout.app import messages
+from turnout.app.messages import checked
 from turnout.client.options import BatchItem, Deadlines, DecideOptions, RunFilter
 from turnout.client.pace import Pace
 from turnout.client.run import AsyncRun, Position
 from turnout.client.transport import Transport
 from turnout.engine import Decision, encode_state
-from turnout.errors import Overloaded, TurnoutError, Unavailable
+from turnout.errors import InvalidRequest, Overloaded, TurnoutError, Unavailable
 from turnout.language.model import START
 from turnout.replay.report import Progress, Report
 from turnout.traces.ids import new_id
@@ -32,6 +33,7 @@ class AsyncClient:
     def __init__(self, transport: Transport, pace: Pace, deadlines: Deadlines) -> None:
         self.pace = pace
         self._transport = transport
+        self._closed = False
         self._timeout = deadlines.get("timeout", TIMEOUT)
         self._classify_timeout = deadlines.get("classify_timeout", CLASSIFY_TIMEOUT)
 
@@ -63,8 +65,13 @@ class AsyncClient:
         self, ruleset: str, classifier: str, text: str, *, version: str = "", run_id: str = ""
     ) -> messages.ClassifyResponse:
         """One label for a text. If the model fails, the label is empty and `status` says why."""
-        request = messages.ClassifyRequest(
-            ruleset=ruleset, version=version, classifier=classifier, text=text, run_id=run_id
+        request = checked(
+            messages.ClassifyRequest,
+            ruleset=ruleset,
+            version=version,
+            classifier=classifier,
+            text=text,
+            run_id=run_id,
         )
         response: messages.ClassifyResponse = await self._call(
             "classify", request, self._classify_timeout
@@ -76,13 +83,13 @@ class AsyncClient:
 
     async def get_run(self, run_id: str, *, explain: bool = False) -> messages.GetRunResponse:
         """A run's decisions, classifications and steps, in order."""
-        request = messages.GetRunRequest(run_id=run_id, explain=explain)
+        request = checked(messages.GetRunRequest, run_id=run_id, explain=explain)
         response: messages.GetRunResponse = await self._call("get_run", request)
         return response
 
     async def list_runs(self, **filters: Unpack[RunFilter]) -> messages.ListRunsResponse:
         """One page of runs, newest first."""
-        request = messages.ListRunsRequest(**filters)
+        request = checked(messages.ListRunsRequest, **filters)
         response: messages.ListRunsResponse = await self._call("list_runs", request)
         return response
 
@@ -97,8 +104,13 @@ class AsyncClient:
         on_progress: Callable[[Progress], object] | None = None,
     ) -> Report:
         """Decide the recorded runs again, under a version or a rule file's text. No deadline."""
-        request = messages.ReplayRequest(
-            ruleset=ruleset, against=against, source=source, since=since, until=until
+        request = checked(
+            messages.ReplayRequest,
+            ruleset=ruleset,
+            against=against,
+            source=source,
+            since=since,
+            until=until,
         )
         report = None
         async with aclosing(self._transport.replay(request)) as events:
@@ -119,17 +131,18 @@ class AsyncClient:
         self, ruleset: str, *, version: str = ""
     ) -> messages.DescribeRuleSetResponse:
         """One version's inputs, nodes, classifiers and rules."""
-        request = messages.DescribeRuleSetRequest(ruleset=ruleset, version=version)
+        request = checked(messages.DescribeRuleSetRequest, ruleset=ruleset, version=version)
         response: messages.DescribeRuleSetResponse = await self._call("describe_rule_set", request)
         return response
 
     async def check_rule_set(self, source: str) -> messages.CheckRuleSetResponse:
         """Whether a rule file with this text would go live."""
-        request = messages.CheckRuleSetRequest(source=source)
+        request = checked(messages.CheckRuleSetRequest, source=source)
         response: messages.CheckRuleSetResponse = await self._call("check_rule_set", request)
         return response
 
     async def close(self) -> None:
+        self._closed = True
         await self._transport.close()
 
     async def __aenter__(self) -> Self:
@@ -140,6 +153,8 @@ class AsyncClient:
 
     async def _call(self, method: str, request: Any, timeout: float | None = None) -> Any:
         """Each attempt sends the same ids, so a retry never stores a second trace."""
+        if self._closed:
+            raise InvalidRequest("the client is closed")
         remaining = timeout or self._timeout
         deadline = monotonic() + remaining
         pause = FIRST_PAUSE
@@ -156,10 +171,9 @@ class AsyncClient:
 
 
 def _request(ruleset: str, state: Any, **options: Any) -> messages.DecideRequest:
-    request = messages.DecideRequest(ruleset=ruleset, state=Raw(encode_state(state)), **options)
-    request.path = list(request.path)
-    request.labels = dict(request.labels)
-    request.decision_id = request.decision_id or new_id()
     if isinstance(now := options.get("now"), datetime):
-        request.now = now.isoformat()
+        options["now"] = now.isoformat()
+    request = checked(messages.DecideRequest, ruleset=ruleset, **options)
+    request.state = Raw(encode_state(state))
+    request.decision_id = request.decision_id or new_id()
     return request

@@ -14,7 +14,7 @@ from langgraph import graph as lg
 from langgraph.types import Send, interrupt
 from pydantic import BaseModel
 
-from turnout.client.answers import as_answers
+from turnout.client.answers import as_answers, has_any
 from turnout.client.calls import AsyncClient
 from turnout.client.layout import require_nodes
 from turnout.client.pace import BLOCKING, finish
@@ -153,8 +153,9 @@ class Fork:
         if books and not self._speaks_for_fan_out(books):
             return {}
         run, state = wiring.run_of(books), wiring.shown(values)
-        if books and books["missing"] and books["at"] == self._node:
-            decision = await self._ask(run, state, books["missing"])
+        missing = books["missing"] if books and books["at"] == self._node else []
+        if missing and not has_any(state, missing):  # `update_state` may have supplied it
+            decision = await self._ask(run, state, missing)
         else:
             decision = await run.decide(state, node=self._node)
         if decision.outcome in MOVES_ON:

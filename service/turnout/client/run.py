@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 from msgspec import Raw
 
-from turnout.app.messages import RecordStepRequest
+from turnout.app.messages import RecordStepRequest, checked
 from turnout.client.answers import Answers, as_answers, with_answers
 from turnout.client.driver import Driver, Nodes
 from turnout.client.stops import stop
@@ -182,7 +182,8 @@ class AsyncRun:
     ) -> None:
         """Add a node's work to the trace. `input` and `output` take the shapes that state takes."""
         await self._client.record_step(
-            RecordStepRequest(
+            checked(
+                RecordStepRequest,
                 ruleset=self.ruleset,
                 version=self.version,
                 run_id=self.id,
