@@ -8,7 +8,16 @@ import click
 
 from benchmarks import chart, engines, servers
 
-WITHOUT_PEERS = ("features", "loading", "reloading", "replay", "clients", "proofs", "console")
+WITHOUT_PEERS = (
+    "features",
+    "clients",
+    "replay",
+    "console",
+    "store",
+    "loading",
+    "reloading",
+    "proofs",
+)
 
 
 @click.command(help=__doc__)

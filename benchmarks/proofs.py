@@ -20,6 +20,7 @@ from benchmarks.workloads import TIERS, any_groups, keywords, patterns, plain_fi
 
 NODES = [f"node{n}" for n in range(20)]
 VERIFIED, COMPARED = 200, 1_000
+PATIENCE_SECONDS = 60
 
 Rules = list[dict[str, Any]]
 Shape = Callable[[int], tuple[Rules, dict[str, Any]]]
@@ -115,7 +116,10 @@ def write(file: Path, rules: Rules, sections: dict[str, Any]) -> str:
 def timed(*arguments: str) -> tuple[float, Any]:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     command = [sys.executable, "-m", "turnout", *arguments, "--json"]
-    output = subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout
+    try:
+        output = subprocess.run(command, stdout=subprocess.PIPE, timeout=PATIENCE_SECONDS).stdout
+    except subprocess.TimeoutExpired:
+        output = "null"
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, json.loads(output)
 
@@ -130,6 +134,9 @@ def cells(shape: Shape, folder: Path) -> Iterator[str]:
     fewer = [rule for n, rule in enumerate(rules) if n % (COMPARED // 3) != COMPARED // 10]
     for edited in (fewer, Random(3).sample(rules, len(rules))):
         seconds, report = timed("diff", old, write(folder / "new.json", edited, sections))
+        if report is None:
+            yield f"over {PATIENCE_SECONDS} s"
+            continue
         found = "equivalent" if report["equivalent"] else f"{len(report['changes'])} changes"
         yield f"{seconds:.1f} s, {found}{', incomplete' if report['undecided'] else ''}"
 
