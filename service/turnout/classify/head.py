@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from turnout.classify.encoder import Vectors
-from turnout.classify.space import Reading, Space, times, unit
+from turnout.classify.space import Reading, Space, as_rows, dots, unit
 
 SHARPNESS = 2.0
 RIDGE = 0.1
@@ -30,7 +30,7 @@ class Head:
         places = np.array([self._space.place(example) for example in examples])
         self._anchor_places = places[anchors]
         kernel = _kernel(places @ self._anchor_places.T)
-        self._weights = _fit(kernel, kernel[anchors], targets)
+        self._weights = as_rows(_fit(kernel, kernel[anchors], targets))
 
         self._anchor_gists = np.array([examples[anchor].gist for anchor in anchors])
         to_others = self._anchor_gists @ self._anchor_gists.T
@@ -39,12 +39,12 @@ class Head:
 
     def scores(self, text: Reading) -> Vectors:
         """One for each label: about 1 at best, and about 0 for a label that does not fit."""
-        cosines = times(self._space.place(text), self._anchor_places.T)
-        return times(_kernel(cosines), self._weights)
+        cosines = dots(self._space.place(text), self._anchor_places)
+        return dots(_kernel(cosines), self._weights)
 
     def similarity(self, text: Reading) -> float:
         """The cosine of the nearest example, in the encoder's own space."""
-        return float(times(text.gist, self._anchor_gists.T).max())
+        return float(dots(text.gist, self._anchor_gists).max())
 
 
 def _kernel(cosines: Vectors) -> Vectors:

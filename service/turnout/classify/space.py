@@ -28,30 +28,37 @@ class Space:
     def __init__(self, examples: Sequence[Reading], targets: Vectors) -> None:
         """`targets` has a row for each example, with a 1 in its label's column."""
         gists = np.array([example.gist for example in examples])
-        self._damping = _damping(gists - targets @ _label_means(gists, targets))
-        self._directions = _separating(_label_means(unit(gists @ self._damping), targets))
-        self._token_directions = self._damping @ self._directions
+        damping = _damping(gists - targets @ _label_means(gists, targets))
+        directions = _separating(_label_means(unit(gists @ damping), targets))
+        self._damping, self._directions, self._token_directions = map(
+            as_rows, (damping, directions, damping @ directions)
+        )
         self._usual_peaks = np.mean([self._peaks(example) for example in examples], axis=0)
 
     def place(self, text: Reading) -> Vectors:
         """A unit vector: mostly what the text is about, partly its most telling words."""
-        gist = unit(times(text.gist, self._damping))
-        focused = unit(np.concatenate([gist, times(gist, self._directions)]))
+        gist = unit(dots(text.gist, self._damping))
+        focused = unit(np.concatenate([gist, dots(gist, self._directions)]))
         peaks = unit(self._peaks(text) - self._usual_peaks)
         parts = focused * (1 - PEAKS_SHARE) ** 0.5, peaks * PEAKS_SHARE**0.5
         return np.concatenate(parts, dtype=np.float32)
 
     def _peaks(self, text: Reading) -> Vectors:
         """How far any one token goes, each way along each direction. A mean would hide it."""
-        along = times(unit(text.tokens), self._token_directions)
+        along = dots(unit(text.tokens), self._token_directions)
         peaks: Vectors = np.hstack([along, -along]).max(axis=0, initial=-1)
         return peaks
 
 
-def times(vectors: Vectors, matrix: Vectors) -> Vectors:
-    """`vectors @ matrix` for one text. BLAS would spin up threads, at twice the encoder's cost."""
-    product: Vectors = np.einsum("...j,jk->...k", vectors, matrix)
-    return product
+def dots(vectors: Vectors, rows: Vectors) -> Vectors:
+    """`vectors @ rows.T` for one text, for which `@` would spin up threads at a greater cost."""
+    products: Vectors = np.vecdot(vectors[..., None, :], rows)
+    return products
+
+
+def as_rows(matrix: Vectors) -> Vectors:
+    """Its columns, laid out as `dots` reads them fastest."""
+    return np.ascontiguousarray(matrix.T)
 
 
 def unit(vectors: Vectors) -> Vectors:

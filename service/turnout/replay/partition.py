@@ -59,8 +59,10 @@ def replay_partition(job: Job, listed_runs: float, partition: Partition) -> Tall
 
 
 def _replay_run(records: Iterable[Scanned], judge: Judge, labels: RunLabels, tally: Tally) -> None:
-    decided = diverged = False
-    while window := list(islice(records, WINDOW)):
+    decided = diverged = ended = False
+    while not ended:
+        window = list(islice(records, WINDOW))
+        ended = len(window) < WINDOW
         labels.start(window)
         for index, record in enumerate(window):
             if type(record) is not DecisionRecord:

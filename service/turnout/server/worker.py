@@ -20,6 +20,8 @@ from turnout.server.settings import ServerSettings
 
 DRAIN_SECONDS = 30
 _SAMPLE_SECONDS = 1
+# At Python's own 700, each batch would walk the objects of all the calls in flight.
+_OBJECTS_PER_COLLECTION = 20_000
 
 Ready = Callable[[ServerSettings], None]
 
@@ -48,6 +50,7 @@ async def _serve(settings: ServerSettings, on_ready: Ready, first: bool) -> None
         for server in servers:
             await server.start()
         gc.freeze()  # the libraries never become garbage, so spare each collection their walk
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         on_ready(settings)
         sampling = asyncio.create_task(_sample_gauges(service, gate.metrics))
         await stopping.wait()
