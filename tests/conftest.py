@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,9 @@ os.environ.update(
     LANGSMITH_TRACING="false",
     ORT_DISABLE_TELEMETRY="1",
 )
+
+# A shell's background job ignores SIGINT, and so would the servers that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

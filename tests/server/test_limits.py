@@ -146,7 +146,7 @@ def test_other_callers_are_answered_during_a_heavy_batch(rules):
         "nodes: {START: END, twin: END}\n"
         "rules: [{id: a, at: START, route: twin, when: 'any(a + b < 0 for a in xs for b in xs)'}]"
     )
-    heavy = request({"xs": list(range(60))}, ruleset="heavy", node="")
+    heavy = request({"xs": list(range(200))}, ruleset="heavy", node="")
     batch = router_pb2.DecideBatchRequest(requests=[heavy] * limits.BATCH_SIZE)
     with Server(rules) as server, Caller(server) as caller, ThreadPoolExecutor() as pool:
         running = pool.submit(caller.router.DecideBatch, batch)
