@@ -73,7 +73,7 @@ class Judge:
         label = self._names[scores.argmax()]
         if similarity < self._on_topic:
             return Verdict(label, doubt="no label fits")
-        ranked = np.sort(np.append(scores, 0))  # 0 is the score of no label at all
+        ranked = np.sort(np.append(scores, [0]))  # 0 is the score of no label at all
         confidence = float(1 / np.exp(CALIBRATION * (ranked - ranked[-1])).sum())
         is_close = ranked[-1] - ranked[-2] < np.interp(similarity, *LEAD_BY_SIMILARITY)
         return Verdict(label, confidence, "two labels fit about as well" if is_close else "")
