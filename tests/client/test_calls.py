@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -38,7 +39,7 @@ def test_one_bad_item_of_a_batch_fails_alone(client):
 
 
 def test_a_text_is_classified_and_then_remembered(client):
-    text = f"Where is my money, order {id(client)}"
+    text = f"Where is my money, order {uuid.uuid4()}"
     first, second = (client.classify("support", "intent", text) for _ in range(2))
     assert (first.label, first.status, first.cached, second.cached) == ("refund", "ok", False, True)
 
