@@ -1,6 +1,7 @@
 import json
 import pickle
 import threading
+import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -33,7 +34,7 @@ def test_a_run_keeps_its_id_path_and_digest(client):
 
 
 def test_text_is_classified_only_when_the_router_asks(client, llm):
-    text = f"I want my money back, ticket {id(client)}"
+    text = f"I want my money back, ticket {uuid.uuid4().hex}"
     assert walk(client.start("support"), ticket(text, 900)) == ["intake", "human_review"]
     assert not llm.requests
     assert walk(client.start("support"), ticket(text)) == ["intake", "triage", "refund_agent"]
@@ -127,7 +128,7 @@ def test_a_saved_position_resumes_the_run(client):
 
 
 def test_a_run_keeps_its_rules_through_a_reload(client, rules):
-    file = rules / f"edited_{id(client)}" / "1.yaml"
+    file = rules / f"edited_{uuid.uuid4().hex}" / "1.yaml"
     file.parent.mkdir()
     source = "nodes: {START: a, a: END, b: END, c: END}\nrules: [{id: r, at: a, route: %s}]"
 
