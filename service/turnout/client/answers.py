@@ -29,7 +29,7 @@ def with_answers(state: Any, answers: Answers) -> dict[str, Any]:
     merged = plain_state(state)
     for path, value in plain_state(answers).items():
         try:
-            *parents, last = _keys(ast.parse(path, mode="eval").body)
+            *parents, last = _keys_of(path)
             place: Any = merged
             for key in parents:
                 if isinstance(place, dict) and place.get(key) is None:
@@ -46,9 +46,13 @@ def has_any(state: Any, paths: list[str]) -> bool:
     plain = plain_state(state)
     for path in paths:
         with suppress(*_NO_SUCH_PLACE):
-            if reduce(getitem, _keys(ast.parse(path, mode="eval").body), plain) is not None:
+            if reduce(getitem, _keys_of(path), plain) is not None:
                 return True
     return False
+
+
+def _keys_of(path: str) -> list[Any]:
+    return _keys(ast.parse(path, mode="eval").body)
 
 
 def _keys(path: ast.expr) -> list[Any]:
